@@ -1,0 +1,1 @@
+"""Scores a support chatbot's conversations, with reasons and checked quotes."""

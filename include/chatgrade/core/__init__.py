@@ -1,0 +1,1 @@
+"""Types and rules. Nothing here touches a database or a network."""

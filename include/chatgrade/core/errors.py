@@ -1,0 +1,13 @@
+"""Errors whose message is meant for the user. None of them may hold chat text or a key."""
+
+
+class ChatgradeError(Exception):
+    """Shown as one line, with no traceback."""
+
+
+class InputError(ChatgradeError):
+    """A file, query, id or option is wrong."""
+
+
+class SetupError(ChatgradeError):
+    """A connection, a setting or the database needs attention."""

@@ -1,0 +1,1 @@
+"""A private Postgres and Airflow, filled with sample conversations."""

@@ -1,0 +1,1 @@
+"""The judges, and the rubrics they score by."""

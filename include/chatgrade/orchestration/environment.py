@@ -1,0 +1,70 @@
+"""Turns Airflow's configuration and connections into plain objects."""
+
+import os
+from functools import cache
+from typing import TYPE_CHECKING
+
+from airflow.sdk import Connection, conf
+from airflow.sdk.exceptions import AirflowNotFoundException
+
+from chatgrade.core.errors import SetupError
+from chatgrade.core.settings import Settings
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
+DATABASE = "chatgrade_db"
+CLAUDE = "anthropic_default"
+
+_PREFIX = "AIRFLOW__CHATGRADE__"
+_LIBPQ_OPTIONS = ("sslmode", "sslrootcert", "sslcert", "sslkey", "sslcrl", "options", "target_session_attrs", "host")
+
+
+def settings() -> Settings:
+    # Names that are not settings are read as well, so that a misspelt one is refused instead of ignored.
+    names = {name.removeprefix(_PREFIX).lower() for name in os.environ if name.startswith(_PREFIX)}
+    if conf.has_section("chatgrade"):
+        names.update(conf.options("chatgrade"))
+    return Settings.from_section({name: conf.get("chatgrade", name, fallback="") for name in names})
+
+
+def missing(conn_id: str) -> SetupError:
+    return SetupError(
+        f"The Airflow connection `{conn_id}` is not defined. Add it, or set AIRFLOW_CONN_{conn_id.upper()}."
+    )
+
+
+def connection(conn_id: str) -> Connection:
+    try:
+        found: Connection = Connection.get(conn_id)
+    except AirflowNotFoundException:
+        raise missing(conn_id) from None
+    return found
+
+
+def engine_for(conn: Connection) -> "Engine":
+    """An engine for a Postgres connection. One process keeps one for each address."""
+    from sqlalchemy import URL
+
+    extra = conn.extra_dejson
+    query = {name: str(extra[name]) for name in _LIBPQ_OPTIONS if name in extra}
+    url = URL.create("postgresql", conn.login, conn.password, conn.host or None, conn.port, conn.schema, query)
+    return _engine(url.render_as_string(hide_password=False), os.getpid())
+
+
+@cache
+def _engine(url: str, pid: int) -> "Engine":
+    """`pid` keeps a forked worker off its parent's sockets."""
+    from chatgrade.store.database import connect
+
+    return connect(url)
+
+
+def database(*, check: bool = True) -> "Engine":
+    """The chatgrade database, checked to be reachable and migrated."""
+    from chatgrade.store.database import require_schema
+
+    engine = engine_for(connection(DATABASE))
+    if check:
+        require_schema(engine)
+    return engine

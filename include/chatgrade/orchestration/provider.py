@@ -1,0 +1,33 @@
+"""Registers the `[chatgrade]` section with Airflow."""
+
+from importlib.metadata import version
+from typing import Any
+
+from chatgrade.core.settings import Settings
+
+
+def as_text(value: object) -> str:
+    """A default as it is written in a configuration file."""
+    if isinstance(value, tuple):
+        return ", ".join(value)
+    return "" if value is None or value == {} else str(value)
+
+
+def provider_info() -> dict[str, Any]:
+    options = {
+        name: {
+            "description": field.description,
+            "version_added": None,
+            "type": "string",
+            "example": None,
+            "default": as_text(field.default),
+        }
+        for name, field in Settings.model_fields.items()
+    }
+    return {
+        "package-name": "chatgrade",
+        "name": "chatgrade",
+        "description": "Scores a support chatbot's conversations.",
+        "versions": [version("chatgrade")],
+        "config": {"chatgrade": {"description": "How conversations are drawn and judged.", "options": options}},
+    }

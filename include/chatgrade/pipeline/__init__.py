@@ -1,0 +1,1 @@
+"""The steps from a stored conversation to its scores."""

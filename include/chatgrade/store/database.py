@@ -1,0 +1,85 @@
+"""The engine, and what every use of it shares."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy import URL, Connection, Engine, create_engine, func, make_url, select, text
+from sqlalchemy.exc import InterfaceError, OperationalError
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_random_exponential
+
+from chatgrade.core.errors import SetupError
+
+T = TypeVar("T")
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+VERSION_TABLE = "chatgrade_schema_version"
+OUTAGE_SECONDS = 60
+
+
+def connect(url: str | URL) -> Engine:
+    """An engine with a small pool. Its errors never show a statement's values, which may be chat text."""
+    url = make_url(url).set(drivername="postgresql+psycopg2")
+    # In UTC, a replication job's times and the daily limit mean the same on every server.
+    options = f"{url.query.get('options', '')} -c timezone=UTC -c jit=off"
+    return create_engine(
+        url,
+        pool_size=2,
+        hide_parameters=True,
+        pool_pre_ping=True,
+        executemany_mode="values_plus_batch",
+        connect_args={"options": options, "connect_timeout": 10, "client_encoding": "utf8"},
+    )
+
+
+def revisions() -> list[str]:
+    """The schema versions that this release knows, oldest first. Reading file names spares importing Alembic."""
+    return sorted(path.name.partition("_")[0] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+
+
+def schema_version(engine: Engine) -> str | None:
+    try:
+        with engine.connect() as db:
+            if db.scalar(select(func.to_regclass(VERSION_TABLE))) is None:
+                return None
+            version: str | None = db.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
+    except OperationalError as error:
+        raise SetupError(f"Cannot reach the chatgrade database: {str(error.orig).strip().splitlines()[0]}") from None
+    if version is not None and version not in revisions():
+        raise SetupError(f"The database has schema {version}, from a newer chatgrade. Upgrade the package.")
+    return version
+
+
+def require_schema(engine: Engine) -> None:
+    if (version := schema_version(engine)) != revisions()[-1]:
+        found = f"the older schema {version}" if version else "no chatgrade tables"
+        raise SetupError(f"The database has {found}. Run `chatgrade db upgrade`.")
+
+
+def transact(engine: Engine, work: Callable[[Connection], T]) -> T:
+    """Run `work` in a transaction, again after a deadlock or a restart of the server. It must be safe to repeat."""
+
+    def attempt() -> T:
+        with engine.begin() as db:
+            return work(db)
+
+    return Retrying(
+        retry=retry_if_exception_type((OperationalError, InterfaceError)),
+        stop=stop_after_delay(OUTAGE_SECONDS),
+        wait=wait_random_exponential(0.1, max=2),
+        reraise=True,
+    )(attempt)
+
+
+def lock(db: Connection, name: str) -> None:
+    """Wait for a lock that lasts until the transaction ends."""
+    db.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(f"chatgrade {name}", 0))))
+
+
+@contextmanager
+def importing(engine: Engine) -> Iterator[Connection]:
+    """A transaction whose source rows are ready at once, with no settling time."""
+    with engine.begin() as db:
+        db.execute(text("SET LOCAL chatgrade.importing = on"))
+        yield db

@@ -1,0 +1,66 @@
+import os
+import sys
+import tempfile
+from itertools import count
+
+import pytest
+from hypothesis import settings
+
+# Set before anything imports Airflow: the tests never touch the user's own Airflow or key.
+for name in [name for name in os.environ if name.startswith(("AIRFLOW", "ANTHROPIC"))]:
+    if not (name == "ANTHROPIC_API_KEY" and os.environ.get("CHATGRADE_LIVE_TESTS")):
+        del os.environ[name]
+_home = tempfile.TemporaryDirectory(prefix="chatgrade-tests-")
+os.environ["AIRFLOW_HOME"] = _home.name
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+_numbers = count()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from chatgrade.demo.postgres import private_postgres
+    from chatgrade.store.database import connect
+    from chatgrade.store.migrations import upgrade
+
+    with private_postgres() as server:
+        engine = connect(server.create_database("migrated"))
+        upgrade(engine)
+        engine.dispose()
+        yield server
+
+
+@pytest.fixture
+def database_url(postgres):
+    """A migrated, empty database of the test's own."""
+    name = f"test_{next(_numbers)}"
+    yield postgres.create_database(name, template="migrated")
+    postgres.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def engine(database_url):
+    from chatgrade.store.database import connect
+
+    engine = connect(database_url)
+    yield engine
+    engine.dispose()
+
+
+@pytest.fixture
+def cli(database_url, monkeypatch, capsys):
+    """Runs `chatgrade ...` in this process, on the test's database. Returns (exit code, stdout, stderr)."""
+    from chatgrade.cli import main
+
+    monkeypatch.setenv("AIRFLOW_CONN_CHATGRADE_DB", database_url)
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["chatgrade", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return (stop.value.code, *capsys.readouterr())
+
+    return run
