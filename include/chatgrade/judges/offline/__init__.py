@@ -1,0 +1,34 @@
+"""A judge that needs no key and no network. It scores by signals that a reader can check in the transcript."""
+
+from collections.abc import Callable, Sequence
+from hashlib import sha256
+from pathlib import Path
+
+from chatgrade.core import folding
+from chatgrade.core.transcript import Transcript
+from chatgrade.core.verdicts import Verdict
+from chatgrade.judges.offline import flow, grounding, intent, memory, wording
+from chatgrade.judges.offline.findings import no_basis
+from chatgrade.judges.offline.reading import Chat, read
+from chatgrade.judges.offline.topics import classify
+
+__all__ = ["VERSION", "classify", "score"]
+
+_RULES = [*sorted(Path(__file__).parent.glob("*.py")), Path(folding.__file__)]
+VERSION = sha256("".join(path.read_text(encoding="utf-8") for path in _RULES).encode()).hexdigest()[:12]
+
+_SKILLS: dict[str, Callable[[Chat], Verdict]] = {
+    "coherence": wording.coherence,
+    "conciseness": wording.conciseness,
+    "context_retention": memory.context_retention,
+    "slot_filling": memory.slot_filling,
+    "intent_accuracy": intent.intent_accuracy,
+    "smooth_flow": flow.smooth_flow,
+    "truthfulness": grounding.truthfulness,
+}
+_UNKNOWN = no_basis("The offline judge cannot apply a custom rubric.")
+
+
+def score(transcript: Transcript, keys: Sequence[str]) -> dict[str, Verdict]:
+    chat = read(transcript)
+    return {key: _SKILLS[key](chat) if key in _SKILLS else _UNKNOWN for key in keys}

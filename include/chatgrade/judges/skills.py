@@ -1,0 +1,103 @@
+"""The skills in use: the built-in rubrics, and those in the user's folder.
+
+A rubric is a text file named KEY.md: a `# Title` line, what to look for, and a line for each score from 1 to 5.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from chatgrade.core.errors import SetupError
+from chatgrade.core.transcript import tidy
+from chatgrade.core.verdicts import CLASSIFIER
+
+BUILT_IN = (
+    "coherence",
+    "conciseness",
+    "context_retention",
+    "slot_filling",
+    "intent_accuracy",
+    "smooth_flow",
+    "truthfulness",
+)
+RESERVED = (CLASSIFIER, "request_completion")
+
+# Every rubric is sent with every call, so these bound the cost of a slip such as naming the wrong folder.
+MAX_SKILLS = 30
+MAX_BYTES = 20_000
+MAX_TITLE = 60
+
+_KEY = re.compile(r"[a-z][a-z0-9_]{0,29}")
+# "5: ...", "- **5** ...", "Score 5 - ...", "| 5 | ..." and "5点：..." all name a level.
+_LEVEL = re.compile(r"^[-*+•#|>\s]*(?:[^\W\d_]+ ?)?([1-5１-５])(?!\d)", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    key: str
+    title: str
+    rubric: str
+    """The file's text below its title."""
+
+
+@cache
+def load_skills(folder: Path | None) -> tuple[Skill, ...]:
+    """The built-in skills, each replaced by the folder's file of the same key, then the folder's others by key."""
+    skills = {key: _read(Path(__file__).with_name("rubrics") / f"{key}.md") for key in BUILT_IN}
+    if folder is not None:
+        skills |= _read_folder(folder.expanduser())
+    if len(skills) > MAX_SKILLS:
+        raise SetupError(f"Rubrics folder {folder}: it makes {len(skills)} skills, and the limit is {MAX_SKILLS}.")
+    return tuple(skills.values())
+
+
+def _read_folder(folder: Path) -> dict[str, Skill]:
+    try:
+        paths = sorted(path for path in folder.iterdir() if _is_rubric(path))
+    except OSError as error:
+        raise SetupError(f"Rubrics folder {folder}: {error.strerror}.") from None
+    if not paths:
+        raise SetupError(f"Rubrics folder {folder}: it holds no .md or .txt rubric.")
+    skills: dict[str, Skill] = {}
+    for path in paths:
+        skill = _read(path)
+        if skills.setdefault(skill.key, skill) is not skill:
+            raise _broken(path, f"another file in the folder also has the key `{skill.key}`")
+    return dict(sorted(skills.items()))
+
+
+def _is_rubric(path: Path) -> bool:
+    """Editors and Kubernetes volumes leave hidden files and lock files beside the real ones."""
+    ignored = path.name.startswith((".", "~", "_")) or path.stem.lower() == "readme"
+    return not ignored and path.suffix.lower() in (".md", ".markdown", ".txt")
+
+
+def _read(path: Path) -> Skill:
+    key = re.sub(r"[\s-]+", "_", path.stem.lower().removesuffix(".md").strip())
+    if not _KEY.fullmatch(key):
+        raise _broken(path, "its name must be 1 to 30 letters (a-z), digits or underscores, and start with a letter")
+    if key in RESERVED:
+        raise _broken(path, f"the key `{key}` is reserved; rename the file")
+    heading, _, rubric = tidy(_text(path)).partition("\n")
+    title = heading.strip("# ")
+    if not heading.startswith("#") or not 0 < len(title) <= MAX_TITLE:
+        raise _broken(path, f"the first line must be a title of at most {MAX_TITLE} characters, such as `# Empathy`")
+    if missing := sorted({1, 2, 3, 4, 5} - set(map(int, _LEVEL.findall(rubric)))):
+        raise _broken(path, f"no line says what earns a {missing[0]}; add one that starts with `{missing[0]}:`")
+    return Skill(key, title, rubric)
+
+
+def _text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise _broken(path, f"it is larger than the limit of {MAX_BYTES:,} bytes")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise _broken(path, str(error.strerror)) from None
+    except UnicodeDecodeError:
+        raise _broken(path, "it is not UTF-8 text; save it as UTF-8") from None
+
+
+def _broken(path: Path, cause: str) -> SetupError:
+    return SetupError(f"Rubric {path}: {cause}.")
