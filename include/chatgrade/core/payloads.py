@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from chatgrade.core.html import html_to_text, link_text
@@ -20,10 +21,8 @@ _KIND_NAME = re.compile("[A-Za-z][A-Za-z_]{0,39}")
 _MARKUP = re.compile(r"</[a-z][a-z0-9]*>|<br\s?/?>|&(?:nbsp|amp|quot|#\d+);")
 _HANDOFF = "switchtoliveagent"
 
-_INPUTS = {
-    *("inputtext", "picker", "itempicker", "topicpickercontrol", "multiselect", "boolean"),
-    *("date", "time", "datetime", "fileupload"),
-}
+_MOMENTS = {"date": "%Y-%m-%d", "time": "%H:%M UTC", "datetime": "%Y-%m-%d %H:%M UTC"}
+_INPUTS = {"inputtext", "picker", "itempicker", "topicpickercontrol", "multiselect", "boolean", "fileupload", *_MOMENTS}
 _CONTAINERS = {"outputcard", "groupedpartsoutputcontrol", "multipartoutput"}
 _SILENT = {"actionmsg", "contextualaction"}
 # Where cards, search results and unknown kinds keep their words, in reading order.
@@ -76,20 +75,23 @@ def read_payload(message_type: str | None, payload: str | None, *, inbound: bool
 
 def _read_rich(kind: str, payload: str, inbound: bool | None) -> Shown:
     data = _opened(payload)
+    if isinstance(data, dict) and kind in _INPUTS:
+        data = {"uiType": kind, **data}
     objects = list(_objects(data))
+    has_kind = any("uiType" in item for item in objects)
     handoff = any(_squash(item.get("actionType")) == _HANDOFF for item in objects)
     if kind == "action":
         return Shown(handoff=handoff or _squash(payload) == _HANDOFF)
-    citations = _citations(objects)
-    if not kind and not citations and not any("uiType" in item for item in objects):
+    citations = () if inbound else _citations(objects)
+    if not (kind or has_kind or citations):
         return Shown(_storable(payload))  # with no type, even JSON may be something that a person pasted
     if isinstance(data, str):
         if _JSON_START.match(data):
             return Shown(notes=("A rich payload that is not valid JSON was left out.",))
         return Shown(_storable(html_to_text(data) if kind.endswith("html") else data))
     reader = _Reader(inbound, searched=bool(citations))
-    text = reader.show({"uiType": kind, **data} if isinstance(data, dict) and kind in _INPUTS else data)
-    if not (text or citations or handoff or any("uiType" in item for item in objects)) and any(objects):
+    text = reader.show(data)
+    if not (text or citations or handoff or has_kind) and any(objects):
         reader.notes.append("A rich payload with no kind and no known field was left out.")
     secure = any(_squash(item.get("maskType")) == "secure" for item in objects)
     return Shown(_storable(text), citations, handoff, secure, tuple(dict.fromkeys(reader.notes)), reader.prompt)
@@ -117,8 +119,10 @@ class _Reader:
     def _control(self, control: Control) -> str:
         name, value = _plain(control.get("uiType")), control.get("value")
         kind = _squash(name)
-        if kind in _SILENT or (not kind and _cited(control)):
+        if kind in _SILENT:
             return ""
+        if not kind and _cited(control):  # The source replaces all but what the bot itself says about it.
+            return _lines(self.show(control.get(key)) for key in ("header", "message", "answer"))
         if kind in _INPUTS or "options" in control or "searchText" in control:
             return self._input(control, kind)
         if kind == "outputtext" and not (self.searched and _opened(value) is not value):
@@ -178,6 +182,8 @@ def _answer(control: Control, kind: str, options: list[Control]) -> str:
     value = control.get("value")
     if kind == "fileupload":
         return "[File]" if value else ""
+    if kind in _MOMENTS and re.fullmatch("[0-9]{12,13}", _plain(value)):  # milliseconds since 1970
+        return datetime.fromtimestamp(int(_plain(value)) / 1000, UTC).strftime(_MOMENTS[kind])
     if kind == "inputtext":
         return _plain(value)
     labels = {_plain(option.get("value")).lower(): _first(option, "label") for option in options}

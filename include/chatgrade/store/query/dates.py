@@ -21,6 +21,7 @@ _UNITS = {
 }
 _UNIT = f"({'|'.join(_UNITS)})"
 _NAMED = {"today": "thisday", "yesterday": "lastday", "tomorrow": "nextday"}
+_TIMES = {"start": "00:00:00", "end": "23:59:59"}
 _BACK = {"this": 0, "current": 0, "last": 1, "next": -1}
 
 _LITERAL = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?", re.ASCII)
@@ -68,10 +69,10 @@ def _call(function: str, arguments: list[str], now: datetime) -> Span:
     name = function.lower()
     if name == "dategenerate":
         day, time = arguments
-        return _literal(f"{day} {({'start': '00:00:00', 'end': '23:59:59'}).get(time, time)}")
+        return _literal(f"{day} {_TIMES.get(time, time)}")
     if found := re.fullmatch(f"{_UNIT}sago(start|end)?", name):
-        (count,) = arguments
-        return _ago(now, found[1], int(count), found[2])
+        (count,) = map(int, arguments)
+        return _ago(now, found[1], count, found[2])
     if arguments == [""]:
         if name == "now":
             return _literal(now.date().isoformat())

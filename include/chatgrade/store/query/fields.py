@@ -20,8 +20,14 @@ class Field:
     kind: Literal["text", "id", "choice", "time", "attribute"] = "text"
     synonyms: frozenset[str] = frozenset()
     """Of a choice: a stored value and its display values, in lower case and without spaces."""
-    reach: Callable[[Condition], Condition] = lambda condition: condition
-    """Turns a condition on the column into one on the conversation."""
+    in_interaction: bool = False
+    also: "Field | None" = None
+    """A second place where the same fact may be kept."""
+
+    def where(self, test: Callable[["Field"], Condition]) -> Condition:
+        """The conversations in which some value of the field passes the test."""
+        found = _in_any_interaction(test(self)) if self.in_interaction else test(self)
+        return found | self.also.where(test) if self.also else found
 
 
 # Aliases, because the statement around the query may use these tables too.
@@ -50,7 +56,7 @@ FIELDS = {
         for name in ("conversation_completed", "live_agent_transfer_time", "sys_created_on", "sys_updated_on")
     },
     **{
-        f"interaction{path}": Field(column, reach=_in_any_interaction)
+        f"interaction{path}": Field(column, in_interaction=True)
         for path, column in {
             "": _interaction.c.sys_id,
             ".sys_id": _interaction.c.sys_id,
@@ -62,14 +68,14 @@ FIELDS = {
         }.items()
     },
     **{
-        f"interaction.{name}": Field(_interaction.c[name], "time", reach=_in_any_interaction)
+        f"interaction.{name}": Field(_interaction.c[name], "time", in_interaction=True)
         for name in ("live_handoff_time", "sys_created_on", "sys_updated_on")
     },
 }
 FIELDS |= {
     "id": FIELDS["sys_id"],
     "channel": FIELDS["device_type"],
-    "user": FIELDS["consumer"],
+    "user": Field(_own.consumer, also=FIELDS["interaction.opened_for"]),
     "consumer.sys_id": FIELDS["consumer"],
     "completed_at": FIELDS["conversation_completed"],
     "scope": FIELDS["interaction.application.scope"],

@@ -12,9 +12,9 @@ from chatgrade.core.errors import InputError
 MAX_CHARACTERS = 100_000
 MAX_CLAUSES = 200
 
-# Of two operators that begin alike, the longer comes first. The last line of each holds operators that are known
-# only to be refused, so that none is misread as a shorter one and a value.
-_SYMBOLS = "==|<>|=>|=<" + "|!=|<=|>=|=|<|>"
+# Of two operators that begin alike, the longer comes first. Some, such as `==` and the last line of words, are here
+# only to be refused by name, and not misread as a shorter operator and a value.
+_SYMBOLS = "==|<>|=>|=<|!=|<=|>=|=|<|>"
 _WORDS = (
     "NOT ?LIKE|LIKE|STARTSWITH|ENDSWITH|NOT ?IN|IN(?!STANCEOF)|ISEMPTY|ISNOTEMPTY|EMPTYSTRING|ANYTHING|BETWEEN"
     "|NOT ?ON|ON|RELATIVE[A-Z][A-Z]"
@@ -35,7 +35,7 @@ _GRAMMAR = rf"""
     _AND: "^"
     _END.2: /EQ(?=\s*(\^|$))/
     ORDER.2: /(ORDERBY|GROUPBY)[^^]*/
-    FIELD: /[^\s^=<>!][^^=<>!\n]{{0,200}}?(?={OPERATOR})/
+    FIELD: /(?!OR[a-z]|NQ[a-z])[^\s^=<>!][^^=<>!\n]{{0,200}}?(?={OPERATOR})/
     OPERATOR: /{OPERATOR}/
     VALUE.3: /(?:[^^]|\^\^)+/
 
@@ -44,7 +44,7 @@ _GRAMMAR = rf"""
 
 _CLAUSE = re.compile(r"(?:[^^]|\^\^)+")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\ud800-\udfff]")
-_ADDRESS = re.compile(r"https?://|/|\??sysparm_|\w+\.do\b")
+_ADDRESS = re.compile(r"https?://|/|\??sysparm_|[\w./-]+\.do[?%]")
 _PERCENT_ENCODED = re.compile(r"[^\s=<>^,@]*")
 _ENCODED_SYNTAX = re.compile("%(?:3[CDE]|5E|2C|40)", re.IGNORECASE)
 
@@ -66,7 +66,9 @@ Query = list[list[list[Clause]]]
 def parse(text: str) -> Query:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"The query has {len(text):,} characters. The limit is {MAX_CHARACTERS:,}.")
-    text = _from_address(text.strip().strip("\ufeff\u200b")).strip().removeprefix("^")
+    text = _from_address(text.strip().strip("\ufeff\u200b")).strip()
+    if not re.match(r"\^\s*(OR(?!DERBY)|NQ)", text):
+        text = text.removeprefix("^")
     if (len(text) - len(text.rstrip("^"))) % 2:
         text = text[:-1]
     if text.strip() in ("", "EQ"):
@@ -114,9 +116,9 @@ def _group(part: Tree[Token] | Token) -> list[Clause]:
 
 
 def _syntax_error(text: str, position: int) -> InputError:
+    if re.match(r"\^?(OR(?!DERBY)|NQ).", text[position:]):
+        return refusal(text[position:], "`^OR` and `^NQ` must follow a condition")
     clause = next((found[0].strip() for found in _CLAUSE.finditer(text) if found.end() >= position), "")
-    if text.startswith("^OR", position):
-        return refusal(text[position:], "`^OR` must follow a condition")
     if clause in ("OR", "NQ"):
         return refusal(f"^{clause}", "a condition must follow it")
     if not clause or text.startswith("^", position):
