@@ -1,17 +1,105 @@
 """Commands that bring conversations in."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from chatgrade.cli.app import app, database, say
+from chatgrade.cli.app import app, database, progress_bar, say
+from chatgrade.core.errors import InputError
+
+if TYPE_CHECKING:
+    from chatgrade.sources.options import Progress
+    from chatgrade.sources.storing import Counts
 
 
 @app.command("import")
-def import_(files: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False)]) -> None:
-    """Import conversations from files."""
+def import_(
+    files: Annotated[list[Path], typer.Argument(help="Files of any kind, in any order.", show_default=False)],
+    role: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=MEANING", help="What a role means: user, bot, live_agent, tool or ignore."),
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD=HEADER", help="The column that holds a sheet's id, role, text or time."),
+    ] = None,
+    handoff_tool: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A tool whose call hands the user to a person.")
+    ] = None,
+    date_order: Annotated[str | None, typer.Option(metavar="dmy|mdy|ymd", help="How to read 01/02/2026.")] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The zone of times that name none, if it is not UTC.")
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="The files' encoding.")] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The one sheet of a workbook to read.")] = None,
+) -> None:
+    """Import JSON Lines, OpenAI or Anthropic logs, CSV or Excel sheets, and ServiceNow exports."""
     from chatgrade.sources.files import import_files
+    from chatgrade.sources.options import Options
 
-    counts = import_files(database(), files)
-    say(f"Conversations: {counts.new:,} new, {counts.changed:,} changed, {counts.unchanged:,} unchanged.")
+    options = Options(
+        roles=_pairs(role, "--role NAME=MEANING"),
+        columns=_pairs(column, "--column FIELD=HEADER"),
+        handoff_tools=[name for names in handoff_tool or () for name in names.split(",") if name.strip()],
+        date_order=date_order,
+        timezone=timezone,
+        encoding=encoding,
+        sheet=sheet,
+    )
+    engine = database()
+    with _progress() as progress:
+        counts = import_files(engine, files, options, progress)
+    _close(counts)
+
+
+@app.command()
+def sync(
+    since: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S"],
+            metavar="DATE",
+            help="Read what changed from this UTC date on, not since the last sync. A first sync reads everything.",
+        ),
+    ] = None,
+    connection: Annotated[
+        str | None, typer.Option(metavar="ID", help="An Airflow connection other than servicenow_default.")
+    ] = None,
+) -> None:
+    """Fetch new and changed conversations from a ServiceNow instance, with all that they cite."""
+    engine = database()
+    from chatgrade.orchestration.servicenow import SERVICENOW, instance
+    from chatgrade.sources.servicenow.client import SyncError
+    from chatgrade.sources.servicenow.sync import synchronize
+
+    try:
+        with _progress() as progress:
+            start = since and since.replace(tzinfo=UTC)
+            counts = synchronize(engine, instance(connection or SERVICENOW), since=start, progress=progress)
+    except SyncError as error:
+        say(f"Error: {error} What was stored stays, and the next sync goes on from there.", style="red")
+        raise typer.Exit(1) from None
+    _close(counts)
+
+
+def _pairs(values: list[str] | None, form: str) -> dict[str, str]:
+    if any("=" not in value for value in values or ()):
+        raise InputError(f"The option is written {form}.")
+    return {name.strip(): meaning.strip() for name, _, meaning in (value.partition("=") for value in values or ())}
+
+
+@contextmanager
+def _progress() -> Iterator["Progress"]:
+    with progress_bar() as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda label, done, total: bar.update(task, description=label, completed=done, total=total)
+
+
+def _close(counts: "Counts") -> None:
+    for note in counts.notes:
+        say(f"Note: {note}", style="yellow")
+    say(str(counts))

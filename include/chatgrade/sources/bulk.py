@@ -25,22 +25,33 @@ def copy(db: Connection, table: str, rows: Sequence[Row]) -> None:
         cursor.copy_expert(statement, io.BytesIO(data.encode()), 1 << 16)
 
 
-def upsert(db: Connection, table: Table, rows: Sequence[Row]) -> int:
-    """Add rows, or set their columns where `sys_id` is known. Returns how many were new or different."""
+def upsert(db: Connection, table: Table, rows: Sequence[Row]) -> tuple[int, int]:
+    """Add rows, or set their columns where `sys_id` is known. Returns how many were new, and how many changed.
+
+    A row that is the same is not touched, and an older version never replaces a newer one.
+    """
     if not rows:
-        return 0
+        return 0, 0
     stage, columns = f"pg_temp.staged_{table.name}", list(rows[0])
     db.execute(text(f"CREATE TEMP TABLE IF NOT EXISTS {stage} ON COMMIT DROP AS TABLE {table.name} WITH NO DATA"))
-    copy(db, stage, list({row["sys_id"]: row for row in rows}.values()))
-    names, old, new = _names(columns), _names(columns, "old."), _names(columns, "excluded.")
-    written = db.execute(
-        text(
-            f"INSERT INTO {table.name} AS old ({names}) SELECT {names} FROM {stage} "
-            f"ON CONFLICT (sys_id) DO UPDATE SET ({names}) = ROW({new}) WHERE ROW({old}) IS DISTINCT FROM ROW({new})"
-        )
-    ).rowcount
+    copy(db, stage, rows)
+    names, stored, given = _names(columns), _names(columns, "stored."), _names(columns, "excluded.")
+    new, changed = db.execute(
+        text(f"""
+            WITH written AS (
+                INSERT INTO {table.name} AS stored ({names})
+                SELECT DISTINCT ON (sys_id) {names} FROM {stage}
+                ORDER BY sys_id, sys_updated_on DESC NULLS LAST, ctid DESC
+                ON CONFLICT (sys_id) DO UPDATE SET ({names}) = ROW({given})
+                WHERE ROW({stored}) IS DISTINCT FROM ROW({given})
+                    AND (excluded.sys_updated_on < stored.sys_updated_on) IS NOT TRUE
+                RETURNING xmax = 0 AS added
+            )
+            SELECT count(*) FILTER (WHERE added), count(*) FILTER (WHERE NOT added) FROM written
+        """)
+    ).one()
     db.execute(text(f"TRUNCATE {stage}"))
-    return written
+    return new, changed
 
 
 def _names(columns: Iterable[str], prefix: str = "") -> str:

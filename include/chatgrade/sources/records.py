@@ -1,125 +1,96 @@
-"""One conversation in the JSON Lines format. Every reader of whole conversations ends here."""
+"""One conversation as JSON: a line of a JSON Lines file, or a logged call to a model."""
 
+import hashlib
 import json
-import re
-from datetime import UTC, datetime
-from typing import Annotated, Any
+from collections.abc import Iterator
+from typing import Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
-
-from chatgrade.core.conversation import Article, CatalogItem, Conversation, Message, Role, ToolResult
+from chatgrade.core.conversation import Conversation, Message
 from chatgrade.core.errors import InputError
+from chatgrade.sources.logs import read_messages
+from chatgrade.sources.model import Record
+from chatgrade.sources.objects import Fields
+from chatgrade.sources.options import Options, Reading
+from chatgrade.sources.spelling import as_text, slugs, storable
 
-ROLES: dict[str, Role] = {"user": "user", "assistant": "bot", "live_agent": "live_agent"}
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def storable(text: str) -> str:
-    """Postgres holds neither NUL nor half of a surrogate pair."""
-    text = text.replace("\0", "")
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
-
-
-def _text(value: object) -> object:
-    if isinstance(value, str):
-        return storable(value)
-    return str(value) if type(value) in (int, float) else value
+_ID_KEYS = ("id", "conversation_id", "session_id", "thread_id", "chat_id")
+_DATE_KEYS = slugs("completed_at ended_at timestamp created_at created")
+_OWN_KEYS = frozenset(slugs("state completed_at channel scope attributes"))
 
 
-def _role(value: object) -> Role:
-    if not isinstance(value, str) or value not in ROLES:
-        raise ValueError("must be user, assistant or live_agent")
-    return ROLES[value]
+def to_record(data: object, reading: Reading) -> Record:
+    fields = Fields({"messages": data} if isinstance(data, list) else data)
+    entries = read_messages(_messages(fields), reading)
+    last_sent = max((entry.sent_at for entry in entries if entry.sent_at), default=None)
+    return Record(
+        id=_id(fields, data, reading),
+        entries=entries,
+        state=fields.text("state").strip().lower() or "completed",
+        completed_at=reading.clock.read(fields.first(_DATE_KEYS)) or last_sent,
+        channel=fields.text("channel").strip() or "web",
+        scope=fields.text("scope").strip() or "global",
+        user=fields.text("user").strip() or None,
+        attributes=dict(sorted(_attributes(fields))),
+    )
 
 
-def _attributes(value: object) -> object:
-    if not isinstance(value, dict):
-        return value
-    return {k: v if isinstance(v, str) else json.dumps(v) for k, v in value.items() if v is not None}
-
-
-Text = Annotated[str, BeforeValidator(_text)]
-Id = Annotated[str, Field(min_length=1, max_length=500), BeforeValidator(_text)]
-Time = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
-
-
-class _Part(BaseModel):
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, data: object) -> object:
-        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
-
-
-class CitedArticle(_Part):
-    id: Text
-    title: Text = ""
-    body: Text = ""
-    snippet: Text = ""
-    scope: Text = "global"
-    readable: bool = True
-    attachment: bool = False
-
-
-class CitedItem(_Part):
-    id: Text
-    name: Text = ""
-    short_description: Text = ""
-    description: Text = ""
-
-
-class ToolOutput(_Part):
-    name: Text = ""
-    content: Text = ""
-
-
-class Entry(_Part):
-    role: Annotated[Role, BeforeValidator(_role)]
-    content: Text = ""
-    articles: tuple[CitedArticle, ...] = ()
-    catalog_items: tuple[CitedItem, ...] = ()
-    tool_results: tuple[ToolOutput, ...] = ()
-    handoff: bool = False
-    secure: bool = False
-    sent_at: Time | None = None
-
-
-class Record(_Part):
-    id: Id
-    messages: list[Entry]
-    state: Text = "completed"
-    completed_at: Time | None = None
-    channel: Text = "web"
-    scope: Id = "global"
-    user: Text | None = None
-    attributes: Annotated[dict[Text, Text], BeforeValidator(_attributes)] = {}
-
-    def message_id(self, position: int) -> str:
-        return f"{self.id}:{position}"
-
-
-def validate(data: object) -> Record:
-    try:
-        return Record.model_validate(data)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
-
-
-def to_conversation(record: dict[str, Any]) -> Conversation:
-    """The conversation as it would be read back from the database."""
-    valid = validate(record)
+def to_conversation(record: dict[str, Any], options: Options | None = None) -> Conversation:
+    """The conversation as an import would store it, for scoring with no database."""
+    read = to_record(record, Reading(options or Options()))
     messages = tuple(
         Message(
-            valid.message_id(position),
-            entry.role,
-            entry.content,
-            tuple(Article(**dict(article)) for article in entry.articles),
-            tuple(CatalogItem(**dict(item)) for item in entry.catalog_items),
-            tuple(ToolResult(**dict(result)) for result in entry.tool_results),
-            entry.handoff,
-            entry.secure,
-            entry.sent_at,
+            id=read.message_id(position),
+            role=entry.role,
+            text=entry.text,
+            articles=entry.articles,
+            catalog_items=entry.catalog_items,
+            tool_results=entry.tool_results,
+            handoff=entry.handoff,
+            secure=entry.secure,
+            sent_at=entry.sent_at,
         )
-        for position, entry in enumerate(valid.messages, 1)
+        for position, entry in enumerate(read.entries, 1)
     )
-    return Conversation(valid.id, messages, (valid.scope,), valid.user, valid.attributes)
+    return Conversation(read.id, messages, (read.scope,), read.user, read.attributes)
+
+
+def _id(fields: Fields, data: object, reading: Reading) -> str:
+    """Logs of API calls have no ids, so a file with none at all names its conversations by their content."""
+    given = fields.text(*_ID_KEYS).strip()
+    if reading.has_ids is None:
+        reading.has_ids = bool(given) or "id" in fields or not _OWN_KEYS.isdisjoint(fields)
+    if reading.has_ids and not given:
+        raise InputError("the conversation has no `id`.")
+    if given and not reading.has_ids:
+        raise InputError("this conversation has an `id`, and those before it have none.")
+    if not given:
+        reading.note("it has no ids, so each conversation is named by a hash of its content.")
+    return given or "log-" + hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def _messages(fields: Fields) -> list[object]:
+    """The messages, followed by the model's reply where a log keeps it apart from the request."""
+    request = Fields(fields["request"], "request") if isinstance(fields.get("request"), dict) else fields
+    messages = fields.get("messages", request.first(("messages", "input")))
+    if messages is None:
+        raise InputError("the conversation has no `messages`.")
+    if not isinstance(messages, list):
+        raise InputError("`messages` must be a list.")
+    response = Fields(fields["response"], "response") if isinstance(fields.get("response"), dict) else fields
+    if isinstance(response.get("choices"), list):
+        return messages + [choice["message"] for choice in response.objects("choices") if "message" in choice][:1]
+    if response is not fields and isinstance(response.get("output"), list):
+        return [*messages, *response["output"]]
+    if response is not fields and "role" in response:
+        return [*messages, fields["response"]]
+    return messages
+
+
+def _attributes(fields: Fields) -> Iterator[tuple[str, str]]:
+    given = fields.get("attributes") or (fields["metadata"] if isinstance(fields.get("metadata"), dict) else {})
+    if not isinstance(given, dict):
+        raise InputError("`attributes` must be an object.")
+    for name, value in given.items():
+        if value is not None:
+            text = as_text(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+            yield storable(name), storable(text)

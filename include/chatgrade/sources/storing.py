@@ -1,94 +1,145 @@
-"""Stores whole conversations as rows of the source tables."""
+"""Writes what the readers find to the source tables."""
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from sqlalchemy import Connection, any_, delete, select, text
+from pydantic_core import to_json
+from sqlalchemy import Connection, Table, delete, select, text, update
 
 from chatgrade.core.errors import InputError
 from chatgrade.sources.bulk import Row, copy, upsert
-from chatgrade.sources.records import Entry, Record
-from chatgrade.store.database import lock
+from chatgrade.sources.model import Entry, Record
+from chatgrade.sources.servicenow.rows import TableRow
+from chatgrade.store.database import among, lock
 from chatgrade.store.tables.source import conversations, interactions, messages, purged
 
-# Of text and rows held in memory between two writes.
-BATCH_BYTES = 4_000_000
+# About what is held in memory between two writes.
+BATCH_BYTES = 8_000_000
+_ROW_BYTES = 600
 
 
 @dataclass(slots=True)
 class Counts:
+    """The first four count conversations; `messages` and `other_rows` count what was new or changed."""
+
     new: int = 0
     changed: int = 0
     unchanged: int = 0
     purged: int = 0
     messages: int = 0
-    """Of the new and changed conversations."""
+    other_rows: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        gone = f", {self.purged:,} left out as purged" if self.purged else ""
+        other = f", {self.other_rows:,} other rows" if self.other_rows else ""
+        return (
+            f"Conversations: {self.new:,} new, {self.changed:,} changed, {self.unchanged:,} unchanged{gone}. "
+            f"Written: {self.messages:,} messages{other}."
+        )
 
 
-@dataclass(frozen=True, slots=True)
-class _Waiting:
+class _Waiting(NamedTuple):
     place: str
     record: Record
     digest: str
 
 
 class Writer:
-    """Gathers conversations and writes them a batch at a time. Call `flush` after the last."""
+    """Writes a batch at a time, inside one `importing` transaction. Call `flush` at the end."""
 
-    def __init__(self, db: Connection) -> None:
-        self.db = db
-        self.counts = Counts()
-        self._batch: list[_Waiting] = []
+    def __init__(self, db: Connection, counts: Counts) -> None:
+        self._db, self._counts = db, counts
+        self._records: list[_Waiting] = []
+        self._rows: dict[tuple[Table, tuple[str, ...]], list[Row]] = defaultdict(list)
         self._bytes = 0
         lock(db, "import")
-        db.execute(
-            text('CREATE TEMP TABLE seen (id text COLLATE "C" PRIMARY KEY, digest text, place text) ON COMMIT DROP')
-        )
 
-    def add(self, place: str, record: Record) -> None:
-        content = record.model_dump_json(exclude_defaults=True).encode()
-        self._batch.append(_Waiting(place, record, hashlib.sha256(content).hexdigest()[:32]))
-        self._bytes += len(content) + 500 * (2 + len(record.messages))
+    def add(self, place: str, item: Record | TableRow) -> None:
+        if isinstance(item, Record):
+            content = to_json(item)
+            self._records.append(_Waiting(place, item, hashlib.sha256(content).hexdigest()[:32]))
+            self._bytes += len(content) + _ROW_BYTES * (2 + len(item.entries))
+        else:
+            self._rows[item.table, tuple(item.values)].append(item.values)
+            self._bytes += _ROW_BYTES + sum(len(value) for value in item.values.values() if isinstance(value, str))
         if self._bytes > BATCH_BYTES:
             self.flush()
 
     def flush(self) -> None:
-        batch = self._first_sightings()
-        self._batch, self._bytes = [], 0
-        ids = list(batch)
-        known = select(conversations.c.sys_id, conversations.c.import_digest).where(conversations.c.sys_id == any_(ids))
-        stored = {row.sys_id: row.import_digest for row in self.db.execute(known)}
-        gone = set(self.db.scalars(select(purged.c.conversation_id).where(purged.c.conversation_id == any_(ids))))
+        if self._records:
+            self._write_records(self._first_sightings())
+        for (table, _), rows in self._rows.items():
+            self._write_rows(table, rows)
+        self._records.clear()
+        self._rows.clear()
+        self._bytes = 0
+
+    def _write_records(self, batch: dict[str, _Waiting]) -> None:
+        db, counts = self._db, self._counts
+        known = select(conversations.c.sys_id, conversations.c.import_digest).where(
+            among(conversations.c.sys_id, batch)
+        )
+        stored = {row.sys_id: row.import_digest for row in db.execute(known)}
+        gone = self._purged(set(batch))
         todo = [item for key, item in batch.items() if key not in gone and stored.get(key) != item.digest]
-        changed = sum(item.record.id in stored for item in todo)
 
-        self.db.execute(delete(messages).where(messages.c.conversation == any_([item.record.id for item in todo])))
-        upsert(self.db, conversations, [_conversation_row(item.record, item.digest) for item in todo])
-        upsert(self.db, interactions, [_interaction_row(item.record) for item in todo])
+        db.execute(delete(messages).where(among(messages.c.conversation, [item.record.id for item in todo])))
+        new, changed = upsert(db, conversations, [_conversation_row(item.record, item.digest) for item in todo])
+        upsert(db, interactions, [_interaction_row(item.record) for item in todo])
         rows = [row for item in todo for row in _message_rows(item.record)]
-        copy(self.db, messages.name, rows)
+        copy(db, messages.name, rows)
+        self._count(len(batch), new, changed, len(gone))
+        counts.messages += len(rows)
 
-        self.counts.new += len(todo) - changed
-        self.counts.changed += changed
-        self.counts.purged += len(gone)
-        self.counts.unchanged += len(batch) - len(todo) - len(gone)
-        self.counts.messages += len(rows)
+    def _write_rows(self, table: Table, rows: list[Row]) -> None:
+        if table is messages:
+            self._drop_file_messages({row["conversation"] for row in rows if row["conversation"]})
+        new, changed = upsert(self._db, table, rows)
+        if table is conversations:
+            ids = {row["sys_id"] for row in rows}
+            self._count(len(ids), new, changed, len(self._purged(ids)))
+        elif table is messages:
+            self._counts.messages += new + changed
+        else:
+            self._counts.other_rows += new + changed
+
+    def _drop_file_messages(self, ids: set[str]) -> None:
+        """A conversation that first came whole from a file would otherwise have each message twice."""
+        whole = update(conversations).where(among(conversations.c.sys_id, ids), conversations.c.import_digest != "")
+        if found := self._db.scalars(whole.values(import_digest=None).returning(conversations.c.sys_id)).all():
+            self._db.execute(delete(messages).where(among(messages.c.conversation, found)))
+
+    def _purged(self, ids: set[str]) -> set[str]:
+        return set(self._db.scalars(select(purged.c.conversation_id).where(among(purged.c.conversation_id, ids))))
+
+    def _count(self, total: int, new: int, changed: int, gone: int) -> None:
+        self._counts.new += new
+        self._counts.changed += changed
+        self._counts.purged += gone
+        self._counts.unchanged += total - new - changed - gone
 
     def _first_sightings(self) -> dict[str, _Waiting]:
         """The batch without repeats. What this import has met is kept in the database, so memory stays flat."""
-        ids = [item.record.id for item in self._batch]
-        earlier = self.db.execute(text("SELECT id, digest, place FROM pg_temp.seen WHERE id = ANY(:ids)"), {"ids": ids})
+        columns = 'id text COLLATE "C" PRIMARY KEY, digest text, place text'
+        self._db.execute(text(f"CREATE TEMP TABLE IF NOT EXISTS pg_temp.seen ({columns}) ON COMMIT DROP"))
+        ids = {"ids": [item.record.id for item in self._records]}
+        earlier = self._db.execute(text("SELECT id, digest, place FROM pg_temp.seen WHERE id = ANY(:ids)"), ids)
         seen = {row.id: (row.digest, row.place) for row in earlier}
         first: dict[str, _Waiting] = {}
-        for item in self._batch:
+        for item in self._records:
             key = item.record.id
             if key not in seen:
                 seen[key], first[key] = (item.digest, item.place), item
             elif seen[key][0] != item.digest:
-                raise InputError(f"{item.place}: conversation {key!r} differs from the one at {seen[key][1]}.")
-        copy(self.db, "pg_temp.seen", [{"id": k, "digest": v.digest, "place": v.place} for k, v in first.items()])
+                raise InputError(
+                    f"{item.place}: the id `{key}` already stands for another conversation, at {seen[key][1]}."
+                )
+        copy(self._db, "pg_temp.seen", [{"id": k, "digest": v.digest, "place": v.place} for k, v in first.items()])
         return first
 
 
@@ -115,7 +166,7 @@ def _interaction_row(record: Record) -> Row:
 
 
 def _message_rows(record: Record) -> Iterator[Row]:
-    for position, entry in enumerate(record.messages, 1):
+    for position, entry in enumerate(record.entries, 1):
         yield {
             "sys_id": record.message_id(position),
             "conversation": record.id,
@@ -123,7 +174,7 @@ def _message_rows(record: Record) -> Iterator[Row]:
             "direction": "inbound" if entry.role == "user" else "outbound",
             "is_agent": entry.role == "live_agent",
             "message_type": "text",
-            "payload": entry.content,
+            "payload": entry.text,
             "is_sensitive": entry.secure,
             "send_time": entry.sent_at,
             "handoff": entry.handoff,
@@ -132,6 +183,7 @@ def _message_rows(record: Record) -> Iterator[Row]:
 
 
 def _sources(entry: Entry) -> str | None:
-    if entry.articles or entry.catalog_items or entry.tool_results:
-        return entry.model_dump_json(include={"articles", "catalog_items", "tool_results"})
-    return None
+    if not (entry.articles or entry.catalog_items or entry.tool_results):
+        return None
+    found = {"articles": entry.articles, "catalog_items": entry.catalog_items, "tool_results": entry.tool_results}
+    return to_json(found).decode()

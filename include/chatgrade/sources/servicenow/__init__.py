@@ -1,0 +1,1 @@
+"""ServiceNow's exports and its Table API."""

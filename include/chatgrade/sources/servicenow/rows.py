@@ -1,0 +1,157 @@
+"""Turns a ServiceNow record, from an export or from the API, into rows of the source tables."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+from sqlalchemy import Boolean, DateTime, Table
+
+from chatgrade.core.errors import InputError
+from chatgrade.sources.options import Reading
+from chatgrade.sources.spelling import MAX_ID_CHARS, as_text, flag, slug, slugs
+from chatgrade.store.tables.source import (
+    articles,
+    catalog_items,
+    conversations,
+    interactions,
+    knowledge_bases,
+    messages,
+    scopes,
+)
+
+SYS_ID = re.compile(r"[0-9a-f]{32}")
+
+
+class TableRow(NamedTuple):
+    table: Table
+    values: dict[str, Any]
+
+
+# Fields that only one table has, so that an export shows its table. The first match counts.
+_SIGNS = [
+    (messages, "payload direction"),
+    (messages, "conversation message_type"),
+    (messages, "conversation payload"),
+    (interactions, "channel_metadata_document"),
+    (interactions, "number opened_for"),
+    (conversations, "device_type"),
+    (conversations, "conversation_completed"),
+    (conversations, "state consumer"),
+    (articles, "kb_knowledge_base"),
+    (articles, "short_description text"),
+    (articles, "number workflow_state"),
+    (scopes, "scope name"),
+    (catalog_items, "name short_description"),
+    (catalog_items, "name description"),
+    (knowledge_bases, "title"),
+]
+TABLES = {table.name: table for table, _ in _SIGNS}
+# Without these a row cannot be joined, or an HR conversation would pass for another.
+_NEEDED = {
+    conversations: ("state",),
+    messages: ("conversation", "direction", "payload"),
+    interactions: ("channel_metadata_document", "application"),
+    articles: ("kb_knowledge_base",),
+    knowledge_bases: ("sys_scope",),
+}
+_WANTED = {
+    "is_agent": "a live agent's messages cannot be told from the bot's",
+    "is_sensitive": "messages that ServiceNow marks as sensitive are not known as such",
+}
+_REFERENCES = ("conversation", "channel_metadata_document", "kb_knowledge_base")
+_SCOPE_OF = {interactions: "application", knowledge_bases: "sys_scope"}
+_OUR_COLUMNS = ("changed_at", "imported", "attributes", "import_digest", "handoff", "sources")
+_STATES = {"complete": "completed", "completed": "completed", "chatinprogress": "chatInProgress"}
+_HOW = "Export the table as XML, which holds every field and id."
+
+
+def table_of(names: Collection[str]) -> Table | None:
+    present = {slug(name.partition(".")[0]) for name in names}
+    return next((table for table, signs in _SIGNS if present.issuperset(slugs(signs))), None)
+
+
+def table_named(name: str) -> Table | None:
+    """A record of a table that extends one of ours is exported under its own table's name."""
+    if name in ("sys_app", "sys_store_app"):
+        return scopes
+    if name.startswith("kb_template_") or name == "kb_knowledge_block":
+        return articles
+    if name in ("sc_cat_item_producer", "sc_cat_item_guide", "sc_cat_item_content") or name.endswith("_cat_item"):
+        return catalog_items
+    return TABLES.get(name)
+
+
+def api_fields(table: Table) -> list[str]:
+    walks = [f"{_SCOPE_OF[table]}.{name}" for name in ("scope", "name")] if table in _SCOPE_OF else []
+    return [name for name, _, _ in _columns(table)] + walks
+
+
+@cache
+def _columns(table: Table) -> list[tuple[str, str, type]]:
+    return [(c.name, slug(c.name), type(c.type)) for c in table.columns if c.name not in _OUR_COLUMNS]
+
+
+def to_rows(table: Table, record: Mapping[str, object], reading: Reading) -> list[TableRow]:
+    """The record's own row comes last. Fields that it lacks are left out, so a narrower export erases nothing."""
+    given = {slug(name): _raw(value) for name, value in record.items()}
+    row: dict[str, Any] = {}
+    for name, key, kind in _columns(table):
+        if (text := given.get(f"{key}sysid", given.get(key))) is None:
+            continue
+        if kind is DateTime:
+            row[name] = reading.clock.read(text)
+        elif kind is Boolean:
+            row[name] = flag(text, name)
+        else:
+            row[name] = (text if name == "payload" else text.strip()) or None
+    resolved = _resolve_scope(row, given, _SCOPE_OF[table]) if table in _SCOPE_OF else []
+    _check(table, row, reading)
+    if table is conversations and row["state"]:
+        row["state"] = _STATES.get(slug(row["state"]), row["state"].lower())
+    return [*resolved, TableRow(table, row)]
+
+
+def _raw(value: object) -> str:
+    """A reference comes as {link, value}, and any field as {display_value, value} when both were asked for."""
+    if isinstance(value, dict) and not value.keys() - {"link", "value", "display_value"}:
+        return as_text(
+            value.get("value") or str(value.get("link", "")).rpartition("/")[2] or value.get("display_value")
+        )
+    return as_text(json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value)
+
+
+def _resolve_scope(row: dict[str, Any], given: dict[str, str], field: str) -> list[TableRow]:
+    """The dot-walked scope says what the reference means, with no need to read sys_scope."""
+    code, name = (given.get(slug(field) + walk, "").strip() for walk in ("scope", "name"))
+    if code and SYS_ID.fullmatch(row.get(field) or ""):
+        return [TableRow(scopes, {"sys_id": row[field], "scope": code} | ({"name": name} if name else {}))]
+    if code:
+        shown = name or row.get(field)
+        row[field] = code if not shown or slug(shown) == slug(code) else f"{code} ({shown})"
+    elif f"{slug(field)}scope" in given:
+        row.setdefault(field, None)
+    return []
+
+
+def _check(table: Table, row: dict[str, Any], reading: Reading) -> None:
+    if not row.get("sys_id"):
+        raise InputError(f"this {table.name} record has no `sys_id`, so nothing can be joined to it. {_HOW}")
+    for name in _NEEDED.get(table, ()):
+        if name not in row:
+            raise InputError(
+                f"this {table.name} record has no field `{name}`. It was not asked for, or the user may not read it."
+            )
+    for name in ("sys_id", *_REFERENCES):
+        value = row.get(name) or ""
+        if len(value) > MAX_ID_CHARS or " " in value or (value and _is_name(value, row["sys_id"])):
+            raise InputError(f"`{name}` holds a display name, not an id, so it cannot be joined. {_HOW}")
+    if table is messages:
+        for name, cost in _WANTED.items():
+            if name not in row:
+                reading.note(f"it has no field `{name}`, so {cost}.")
+
+
+def _is_name(reference: str, own_id: str) -> bool:
+    return not SYS_ID.fullmatch(reference) and bool(SYS_ID.fullmatch(own_id))
