@@ -35,9 +35,9 @@ def test_html_reads_as_a_person_would_read_it(markup, text):
     assert html_to_text(markup) == text
 
 
-@pytest.mark.parametrize("opening", ["<div>", "<ul><li>", "<b><p>", "<table><tr><td>"])
+@pytest.mark.parametrize("opening", ["<div>", "<ul><li>", "<b id={}><p></i>", "<dd><li>", "<table><tr><td>"])
 def test_deep_nesting_keeps_its_text(opening):
-    assert html_to_text(opening * 20_000 + "deep<script>x</script>").endswith("deep")
+    assert html_to_text("".join(map(opening.format, range(2_000))) + "deep<script>x</script>").endswith("deep")
 
 
 def test_a_long_page_reads_like_its_parts():

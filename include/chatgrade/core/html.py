@@ -16,11 +16,12 @@ _BLOCKS = {
     *("legend", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary", "table", "tr", "ul"),
 }
 _REWRITTEN = {"a", "li", "td", "th", "tr"}
-_NEVER_NESTED = {"br", "dd", "dt", "hr", "img", "li", "option", "p", "td", "th", "tr"}
-_NAMED = _UNSHOWN | _BLOCKS | _REWRITTEN
+_NEVER_NESTED = {"a", "br", "hr", "img", "li", "option", "p", "td", "th", "tr"}
+# Left open, each of these is copied into every later paragraph.
+_FORMATTING = {"b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u"}
 _CELL_END = "\x00"  # The parser lets no NUL into a text.
 
-_TAG = re.compile(r"<(/?)([a-zA-Z][^\s<>/]*+)[^<>]*+>")
+_TAG = re.compile(r"<(/?)([a-zA-Z][^\s<>/]*)")
 _SPACE = re.compile(r"\s+")
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _REDIRECT = re.compile(r"[^?]*/va_link\.do\?.*?target_url=([^&]+)")
@@ -46,19 +47,18 @@ def link_text(label: str, target: str) -> str:
 
 
 def _flatten(html: str) -> str:
+    """Turn the tags that would make the tree too deep into ones that hold nothing."""
     depths: Counter[str] = Counter()
 
     def keep(tag: re.Match[str]) -> str:
-        name = tag[2].lower()
-        if name in _NEVER_NESTED:
+        closing, name = tag[1], tag[2].lower()
+        if name in _NEVER_NESTED or name in _UNSHOWN:
             return tag[0]
-        kind = name if name in _NAMED else "inline"
-        if tag[1]:
-            depths[kind] = max(depths[kind] - 1, 0)
-        elif depths[kind] < MAX_DEPTH or name in _UNSHOWN:
-            depths[kind] += 1
-        else:
-            return "<br>" if name in _BLOCKS else ""
+        if name in _FORMATTING or (name not in depths and len(depths) >= MAX_DEPTH):
+            return "<wbr"
+        if not closing and depths[name] >= MAX_DEPTH:
+            return "<br" if name in _BLOCKS else "<wbr"
+        depths[name] = max(depths[name] + (-1 if closing else 1), 0)
         return tag[0]
 
     return _TAG.sub(keep, html)
