@@ -7,9 +7,9 @@ from pathlib import Path
 from chatgrade.core import folding
 from chatgrade.core.transcript import Transcript
 from chatgrade.core.verdicts import Verdict
-from chatgrade.judges.offline import flow, grounding, intent, memory, wording
+from chatgrade.judges.offline import flow, grounding, intent, memory, slots, wording
 from chatgrade.judges.offline.findings import no_basis
-from chatgrade.judges.offline.reading import Chat, read
+from chatgrade.judges.offline.reading import Chat
 from chatgrade.judges.offline.topics import classify
 
 __all__ = ["VERSION", "classify", "score"]
@@ -21,7 +21,7 @@ _SKILLS: dict[str, Callable[[Chat], Verdict]] = {
     "coherence": wording.coherence,
     "conciseness": wording.conciseness,
     "context_retention": memory.context_retention,
-    "slot_filling": memory.slot_filling,
+    "slot_filling": slots.slot_filling,
     "intent_accuracy": intent.intent_accuracy,
     "smooth_flow": flow.smooth_flow,
     "truthfulness": grounding.truthfulness,
@@ -30,5 +30,5 @@ _UNKNOWN = no_basis("The offline judge cannot apply a custom rubric.")
 
 
 def score(transcript: Transcript, keys: Sequence[str]) -> dict[str, Verdict]:
-    chat = read(transcript)
+    chat = Chat(transcript)
     return {key: _SKILLS[key](chat) if key in _SKILLS else _UNKNOWN for key in keys}

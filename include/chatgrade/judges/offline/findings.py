@@ -12,6 +12,7 @@ from chatgrade.judges.offline.reading import Passage
 Steps = tuple[float, float, float, float]
 """The amounts of fault at which the score falls to 4, 3, 2 and 1."""
 
+DOUBLING: Steps = (1, 2, 4, 8)
 EXAMPLES = 3
 
 
@@ -27,10 +28,10 @@ def level(amount: float, steps: Steps) -> int:
     return 5 - bisect_right(steps, amount)
 
 
-def tally(findings: Iterable[Finding], clean: str, steps: Steps = (1, 2, 3, 5)) -> Verdict:
+def tally(findings: Iterable[Finding], clean: str) -> Verdict:
     """Score by the weight of the faults. A turn counts once, for its worst."""
     worst = {finding.where.turn: finding for finding in sorted(findings, key=lambda finding: finding.weight)}
-    return verdict(level(sum(finding.weight for finding in worst.values()), steps), worst.values(), clean)
+    return verdict(level(sum(finding.weight for finding in worst.values()), DOUBLING), worst.values(), clean)
 
 
 def verdict(score: int, findings: Iterable[Finding], clean: str) -> Verdict:

@@ -7,33 +7,55 @@ from chatgrade.judges.offline import lexicon
 from chatgrade.judges.offline.findings import Finding, tally
 from chatgrade.judges.offline.reading import Chat, Message, likeness
 
-SAME = 0.8
+SAME_REPLY = 0.8
 
 
 def smooth_flow(chat: Chat) -> Verdict:
-    return tally(_stalls(chat), "No loop, restart or dead end was found.", (1, 2, 4, 8))
+    return tally([*_stalls(chat), *_dead_ends(chat)], "No loop, restart or dead end was found.")
 
 
 def is_sent_again(chat: Chat, reply: Message) -> bool:
-    prompt = chat.prompt(reply)
-    if (prompt and prompt.has(lexicon.ASKS_TO_REPEAT)) or (len(reply.terms) < 4 and reply.has(lexicon.OFFERS_MORE)):
+    if not any(
+        likeness(earlier.terms, reply.terms) >= SAME_REPLY
+        and (earlier.asks, earlier.values) == (reply.asks, reply.values)
+        for earlier in chat.before(reply, by_user=False)
+    ):
         return False
-    return any(not earlier.by_user and likeness(earlier.terms, reply.terms) >= SAME for earlier in chat.before(reply))
+    prompt = chat.prompt(reply)
+    routine = len(reply.terms) < 4 and reply.has(lexicon.OFFERS_MORE)
+    return not (routine or reply.sources or (prompt and prompt.has(lexicon.ASKS_TO_REPEAT)))
 
 
 def _stalls(chat: Chat) -> Iterator[Finding]:
-    replies = chat.bot
-    for position, reply in enumerate(replies):
-        stop = reply.saying(lexicon.FAILS) or reply.saying(lexicon.NOT_UNDERSTOOD)
-        if stop and not reply.has(lexicon.WAY_FORWARD):
-            if reply is replies[-1]:
-                yield Finding(stop, "the chat ends with no way forward", 4)
-            else:
-                yield Finding(stop, "the bot stalls")
+    for reply in chat.bot:
         if is_sent_again(chat, reply):
             yield Finding(reply, "the bot sends a reply again", 2)
-        elif position > 1 and (opening := reply.saying(lexicon.OPENS)) and not reply.has(lexicon.OFFERS_MORE):
+        elif (opening := reply.saying(lexicon.STARTS_OVER)) and _is_under_way(chat, reply):
             yield Finding(opening, "the bot starts over", 2)
+        elif (check := reply.saying(lexicon.CONFIRMS)) and _has_just_agreed_twice(chat, reply):
+            yield Finding(check, "the bot keeps asking for confirmation")
     for message in chat.user:
         if complaint := message.saying(lexicon.FRUSTRATED):
             yield Finding(complaint, "the user says that the chat is going nowhere", 2)
+
+
+def _is_under_way(chat: Chat, reply: Message) -> bool:
+    said = chat.before(reply, by_user=True)
+    if reply.has(lexicon.OFFERS_MORE) or not said or said[-1].has(lexicon.THANKS):
+        return False
+    return any(len(message.terms) > 1 and not message.has(lexicon.SMALL_TALK) for message in said[:-1])
+
+
+def _has_just_agreed_twice(chat: Chat, reply: Message) -> bool:
+    last_two = chat.before(reply, by_user=True)[-2:]
+    return sum(message.has(lexicon.AGREES) and len(message.terms) < 2 for message in last_two) == 2
+
+
+def _dead_ends(chat: Chat) -> Iterator[Finding]:
+    for reply in chat.bot:
+        stop = reply.saying(lexicon.FAILS) or reply.saying(lexicon.NOT_UNDERSTOOD)
+        if stop and not (reply.sources or reply.has(lexicon.WAY_FORWARD)):
+            if reply is chat.bot[-1]:
+                yield Finding(stop, "the chat ends with no way forward", 4)
+            else:
+                yield Finding(stop, "the bot stalls")

@@ -1,103 +1,110 @@
 """A transcript as the signals read it: messages, their sentences, and the terms that carry their meaning."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from chatgrade.core.folding import fold
 from chatgrade.core.transcript import Source, Transcript
 from chatgrade.judges.offline import lexicon
+from chatgrade.judges.offline.lexicon import Cue
+from chatgrade.judges.offline.values import values
 
 Terms = frozenset[str]
 
 # How many earlier messages or sentences a signal compares with. It keeps the time linear in a chat's length.
 MEMORY = 40
 
-_BREAK = re.compile(r"\n|(?<=[。！？])|(?<=[.!?])(?<!\b\d\.)(?<!\b\d\d\.)(?<!\b[A-Za-z]\.) ")
+# A full stop after a list number or an initial ends no sentence.
+_BREAK = re.compile(r"\n|(?<=[。！？])| (?<=[.!?] )(?<!^\d\. )(?<!^\d\d\. )(?<!\b[A-Za-z]\. )", re.MULTILINE)
+_LIST_ITEM = re.compile(r" (?=\d\d?\. )")
 # Hiragana are left out: they mostly spell particles and endings.
-_TOKEN = re.compile(r"<[a-z_]+_\d+>|[ァ-ヺー]{2,}|[一-鿿々]+|[^\W_\u3000-\u9fff]+(?:'[a-z]+)?")
+_TOKEN = re.compile(r"<[a-z_]{1,30}_\d+>|[^\W_\u3000-\u9fff]+(?:'[a-z]+)?|[ァ-ヺー]{2,}|[一-鿿]+")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|ly|ies|es|ando|endo|ad[oa]s?|ar|ei|ou|[aeo]s?|(?<!s)s|y)$")
+_NAME = re.compile(r"(?<=[a-zà-ú,] )[A-Z][A-Za-zà-ú]{2,}\b(?! \d)")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Passage:
     """A message, or one sentence of it."""
 
     turn: int
     text: str
-    folded: str
-    terms: Terms
 
-    def has(self, cue: re.Pattern[str]) -> bool:
-        return cue.search(self.folded) is not None
+    @cached_property
+    def folded(self) -> str:
+        return fold(self.text)
 
-    @property
+    @cached_property
+    def tokens(self) -> list[str]:
+        return _TOKEN.findall(self.folded)
+
+    @cached_property
+    def terms(self) -> Terms:
+        """The stems of its content words."""
+        return frozenset().union(*map(stems, set(self.tokens)))
+
+    @cached_property
+    def values(self) -> frozenset[str]:
+        return values(self.folded)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Capitalised words inside a sentence."""
+        return _NAME.findall(self.text)
+
+    @cached_property
     def asks(self) -> bool:
         return "?" in self.folded[-3:] or self.has(lexicon.ASKS)
 
+    @cached_property
+    def sentences(self) -> list["Passage"]:
+        text = self.text
+        if "1. " in text and " 2. " in text:
+            text = _LIST_ITEM.sub("\n", text)
+        return [Passage(self.turn, sentence) for piece in _BREAK.split(text) if (sentence := piece.strip())]
 
-@dataclass(frozen=True, slots=True)
+    def has(self, *cues: Cue) -> bool:
+        return any(cue.search(self.folded) for cue in cues)
+
+    def saying(self, cue: Cue) -> "Passage | None":
+        """The first sentence with this cue."""
+        return next((sentence for sentence in self.sentences if sentence.has(cue)), None) if self.has(cue) else None
+
+
+@dataclass(frozen=True, eq=False)
 class Message(Passage):
     by_user: bool
-    sentences: tuple[Passage, ...]
     sources: tuple[Source, ...]
 
-    def saying(self, cue: re.Pattern[str]) -> Passage | None:
-        """The first sentence with this cue."""
-        return next((sentence for sentence in self.sentences if sentence.has(cue)), None)
-
-    @property
-    def questions(self) -> list[Passage]:
-        return [sentence for sentence in self.sentences if sentence.asks]
+    @cached_property
+    def shown(self) -> list[Passage]:
+        """Its sources, as text."""
+        return [Passage(self.turn, f"{source.title}\n{source.text}".strip()) for source in self.sources]
 
 
-@dataclass(frozen=True, slots=True)
 class Chat:
-    messages: tuple[Message, ...]
+    def __init__(self, transcript: Transcript) -> None:
+        self.messages = [
+            Message(number, turn.text, turn.speaker == "user", turn.sources)
+            for number, turn in enumerate(transcript.turns, 1)
+        ]
+        self.user = [message for message in self.messages if message.by_user]
+        self.bot = [message for message in self.messages if not message.by_user and message.text]
 
-    @property
-    def user(self) -> list[Message]:
-        return [message for message in self.messages if message.by_user]
+    def before(self, passage: Passage, *, by_user: bool) -> list[Message]:
+        """One side's recent messages before this one, oldest first."""
+        recent = self.messages[max(0, passage.turn - 1 - MEMORY) : passage.turn - 1]
+        return [message for message in recent if message.by_user == by_user]
 
-    @property
-    def bot(self) -> list[Message]:
-        """The bot's messages that have words of its own."""
-        return [message for message in self.messages if not message.by_user and message.text]
-
-    def before(self, passage: Passage) -> tuple[Message, ...]:
-        """The recent messages before this one, oldest first."""
-        return self.messages[max(0, passage.turn - 1 - MEMORY) : passage.turn - 1]
-
-    def prompt(self, passage: Passage) -> Message | None:
+    def prompt(self, message: Message) -> Message | None:
         """The message just before this one, if the other side sent it."""
-        earlier = self.before(passage)
-        return earlier[-1] if earlier and earlier[-1].by_user != self.messages[passage.turn - 1].by_user else None
+        previous = self.messages[max(0, message.turn - 2)]
+        return previous if previous.by_user != message.by_user else None
 
 
-def read(transcript: Transcript) -> Chat:
-    messages = []
-    for number, turn in enumerate(transcript.turns, 1):
-        parts = tuple(sentences(number, turn.text))
-        folded, meaning = " ".join(part.folded for part in parts), frozenset().union(*(part.terms for part in parts))
-        messages.append(Message(number, turn.text, folded, meaning, turn.speaker == "user", parts, turn.sources))
-    return Chat(tuple(messages))
-
-
-def sentences(turn: int, text: str) -> Iterator[Passage]:
-    for piece in _BREAK.split(text):
-        if sentence := piece.strip():
-            folded = fold(sentence)
-            yield Passage(turn, sentence, folded, terms(folded))
-
-
-def terms(folded: str) -> Terms:
-    """The stems of the content words."""
-    return frozenset(term for token in set(_TOKEN.findall(folded)) for term in _stems(token))
-
-
-@lru_cache(maxsize=50_000)
-def _stems(token: str) -> tuple[str, ...]:
+@lru_cache(maxsize=20_000)
+def stems(token: str) -> tuple[str, ...]:
     word = token.partition("'")[0]
     if word in lexicon.FUNCTION_WORDS or token.endswith("n't"):
         return ()
@@ -111,6 +118,10 @@ def _stems(token: str) -> tuple[str, ...]:
     return (_ENDING.sub("", word)[:6],) if len(word) > 1 else ()
 
 
+def terms(text: str) -> Terms:
+    return Passage(0, text).terms
+
+
 def likeness(one: Terms, other: Terms) -> float:
     """The share of their terms that two passages have in common."""
     shared = len(one & other)
@@ -120,3 +131,30 @@ def likeness(one: Terms, other: Terms) -> float:
 def covered(part: Terms, whole: Terms | set[str]) -> float:
     """The share of `part` that `whole` has."""
     return len(part & whole) / len(part) if part else 0
+
+
+def opposite_states(one: Passage, other: Passage) -> bool:
+    """Does one say "approved", say, and the other only "rejected"?"""
+    for yes, no in lexicon.OPPOSITES:
+        first = one.has(yes), one.has(no)
+        if first[0] != first[1] and first == (other.has(no), other.has(yes)):
+            return True
+    return False
+
+
+def contradicts(one: Passage, other: Passage) -> bool:
+    """Do two sentences say much the same, but for a "not" or an opposite word?"""
+    alike = likeness(one.terms, other.terms)
+    if alike < 0.4 or one.values != other.values or one.has(lexicon.CONDITION) or other.has(lexicon.CONDITION):
+        return False
+    negated = _denies(one, other) != _denies(other, one)
+    return not negated if opposite_states(one, other) else negated and alike >= 0.6
+
+
+def _denies(sentence: Passage, other: Passage) -> bool:
+    """Has it a "not" that bears on something that the other speaks of? In Japanese, the "not" comes last."""
+    if not (negation := lexicon.NEGATION.search(sentence.folded)):
+        return False
+    following = (term for token in _TOKEN.findall(sentence.folded, negation.end()) for term in stems(token))
+    denied = next(following, None)
+    return denied is None or denied in other.terms or opposite_states(sentence, other)

@@ -5,39 +5,48 @@ import re
 from chatgrade.core.folding import fold
 from chatgrade.core.transcript import Transcript
 from chatgrade.core.verdicts import Category, Classification
-from chatgrade.judges.offline.lexicon import PLEASANTRY
+from chatgrade.judges.offline.lexicon import SMALL_TALK, Cue
 from chatgrade.judges.offline.reading import terms
 
 
-def _words(latin: str, japanese: str) -> re.Pattern[str]:
-    # Japanese sets "VPN" against its own letters with no space, so `\b` would miss it.
-    return re.compile(rf"(?<![a-z])(?:{latin})s?(?![a-z])|{japanese}")
-
-
 # Narrow topics come first, and win a tie: "VPN password" is about the VPN.
-TOPICS: dict[str, tuple[Category, re.Pattern[str]]] = {
-    "VPN": ("IT", _words("vpn|anyconnect|globalprotect|remote access|acesso remoto", "リモート(?:接続|アクセス)")),
-    "MFA": ("IT", _words("mfa|2fa|(?:two|multi).factor|authenticator|autenticador|dois fatores", "[二多2](?:段階|要素)認証|認証アプリ")),
-    "Password": ("IT", _words("password|passcode|locked out|account (?:is )?locked|senha|conta (?:esta )?bloqueada", "パスワード|アカウント.?ロック")),
-    "Security": ("IT", _words("phishing|malware|(?:anti)?virus|ransomware|suspicious|hacked|stolen|suspeito|golpe|roubado", "フィッシング|ウイルス|不審|盗難")),
-    "Printing": ("IT", _words("print(?:er|ing)?|toner|scanner|impressora|imprim[a-z]+|impressao", "プリンタ|印刷|複合機")),
-    "Email": ("IT", _words("outlook|mailbox|inbox|e-?mail(?! address| is <)|calendar|caixa de entrada", "メール(?!アドレス)|受信トレイ")),
-    "Meetings": ("IT", _words("microsoft teams|teams|zoom|webex|video call|webcam|microphone|microfone|videochamada", "(?:web|ビデオ)会議|マイク(?!ロ)")),
-    "Network": ("IT", _words("wi-?fi|wireless|network|internet|ethernet|dns|rede", "ネットワーク|無線|インターネット")),
-    "Files and storage": ("IT", _words("onedrive|sharepoint|shared (?:drive|folder)|backup|disk space|deleted file|pasta compartilhada|arquivo", "共有(?:フォルダ|ドライブ)|バックアップ|ファイル")),
-    "Software": ("IT", _words("software|install(?:ed|ing|ation)?|licen[cs]e|excel|adobe|instal(?:ar|acao)|licenca|aplicativo", "インストール|ライセンス|ソフト")),
-    "Access": ("IT", _words("access (?:to|request)|permission|log ?in|sign.?in|sso|acesso|permissao", "アクセス|権限|ログイン|サインイン")),
-    "Mobile phone": ("IT", _words("iphone|android|smartphone|(?:work|company) (?:phone|mobile)|sim card|celular", "スマホ|スマートフォン|携帯")),
-    "Hardware": ("IT", _words("laptop|computer|pc|macbook|monitor|keyboard|mouse|headset|dock(?:ing)?|battery|charger|notebook|computador|teclado|bateria", "パソコン|モニター|キーボード|マウス|バッテリー")),
-    "Ticket status": ("IT", _words(r"(?:inc|ritm|req)\d{4,}|ticket status|status of my (?:ticket|request)|meu chamado", "チケットの(?:状況|状態)")),
-    "Pay": ("HR", _words("payroll|pay ?slip|paycheck|salary|salario|holerite|folha de pagamento", "給与|給料")),
-    "Leave": ("HR", _words("(?:annual|sick|parental|maternity) leave|vacation day|time off|pto|ferias|licenca.[mp]aternidade", "休暇|有給|育休")),
-    "Benefits": ("HR", _words("(?:my|employee) benefit|pension|401k|health plan|beneficio|plano de saude", "福利厚生|年金")),
-    "Travel": ("Other", _words("flight|airline|baggage|hotel|trip|voo|passagem|viagem", "フライト|航空券|出張|ホテル")),
-    "Dining": ("Other", _words("restaurant|food|canteen|cafeteria|restaurante|refeitorio", "レストラン|食堂")),
-    "Billing": ("Other", _words("invoice|refund|billing|expense|payment|fatura|reembolso|pagamento", "請求|返金|経費")),
-    "Orders": ("Other", _words("my order|delivery|shipment|parcel|meu pedido|entrega", "注文|配送")),
-    "Facilities": ("Other", _words("parking|badge|meeting room|air conditioning|estacionamento|cracha", "駐車|会議室|空調")),
+TOPICS: dict[str, tuple[Category, Cue]] = {
+    "VPN": ("IT", Cue("vpn|anyconnect|globalprotect|remote access", "acesso remoto", "リモート(?:接続|アクセス)")),
+    "MFA": ("IT", Cue("mfa|2fa|(?:two|multi).factor|authenticator", "autenticador|dois fatores",
+                      "[二多2](?:段階|要素)認証|認証アプリ")),
+    "Password": ("IT", Cue("passwords?|passcode|locked out|account (?:is )?locked|unlock my account",
+                           "senhas?|conta (?:esta )?bloqueada", "パスワード|アカウント.?ロック")),
+    "Security": ("IT", Cue("phishing|malware|(?:anti)?virus|ransomware|suspicious|hacked|stolen",
+                           "suspeito|golpe|roubado", "フィッシング|ウイルス|不審|盗難")),
+    "Printing": ("IT", Cue("print(?:ers?|ing)?|toner|scanner", r"impressoras?|imprim\w+|impressao",
+                           "プリンタ|印刷|複合機")),
+    "Email": ("IT", Cue("outlook|mailbox|inbox|(?:e-?|web)mails?(?! address| is <)|calendar|mailing list",
+                        "caixa de entrada", "メール(?!アドレス)|受信トレイ")),
+    "Meetings": ("IT", Cue("teams|zoom|webex|video call|webcam|microphone", "microfone|videochamada",
+                           "(?:web|ビデオ)会議|マイク(?!ロ)")),
+    "Network": ("IT", Cue("wi-?fi|network|internet|ethernet|dns", "rede", "ネットワーク|無線|インターネット")),
+    "Files and storage": ("IT", Cue("onedrive|sharepoint|shared (?:drive|folder)|backup|disk space|deleted files?",
+                                    "pasta compartilhada|arquivos?", "共有(?:フォルダ|ドライブ)|バックアップ")),
+    "Software": ("IT", Cue("software|install(?:ed|ing|ation)?|licen[cs]es?|excel|adobe",
+                           "instal(?:ar|acao)|licenca(?!.[mp]aternidade)|aplicativo", "インストール|ライセンス|ソフト")),
+    "Access": ("IT", Cue("access (?:to|request)|permissions?|log ?in|sign.?in|sso", "acesso|permissao",
+                         "アクセス|権限|ログイン|サインイン")),
+    "Mobile phone": ("IT", Cue("iphone|android|smartphone|(?:work|company) (?:phone|mobile)|sim card", "celular",
+                               "スマホ|スマートフォン|携帯")),
+    "Hardware": ("IT", Cue("(?:laptop|computer|monitor|screen|keyboard|headset|charger)s?|pc|macbook|mouse|dock",
+                           "notebook|computador|teclado|tela", "パソコン|モニター|キーボード|マウス|画面")),
+    "Ticket status": ("IT", Cue(r"(?:inc|ritm|req)\d{4,}|ticket status|(?:status of|update on|check) my ticket",
+                                "meu chamado", "チケットの(?:状況|状態)")),
+    "Pay": ("HR", Cue("payroll|pay ?slips?|paycheck|salary", "salario|holerite|folha de pagamento", "給与|給料")),
+    "Leave": ("HR", Cue("(?:annual|sick|parental|[mp]aternity) leave|vacation days?|time off|pto",
+                        "ferias|licenca.[mp]aternidade", "休暇|有給|育休")),
+    "Benefits": ("HR", Cue("employee benefits|pension|401k|health plan", "beneficios|plano de saude", "福利厚生")),
+    "Travel": ("Other", Cue("flights?|airline|baggage|hotel|trip", "voo|passagem|viagem", "航空券|出張|ホテル")),
+    "Dining": ("Other", Cue("restaurants?|food|canteen|cafeteria", "restaurante|refeitorio", "レストラン|食堂")),
+    "Billing": ("Other", Cue("invoice|refund|billing|expenses?|payment", "fatura|reembolso", "請求|返金|経費")),
+    "Orders": ("Other", Cue("my order|delivery|shipment|parcel", "meu pedido|entrega", "注文|配送")),
+    "Facilities": ("Other", Cue("parking|badge|meeting room|air conditioning", "estacionamento|cracha",
+                                "駐車|会議室|空調")),
 }  # fmt: skip
 
 _KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
@@ -45,7 +54,7 @@ _MASHED = re.compile(r"^[^aeiouy]{4,}$|[^aeiouy]{6}|(.)\1\1|^(..)\2")
 
 
 def topics_in(folded: str) -> list[str]:
-    return [topic for topic, (_, pattern) in TOPICS.items() if pattern.search(folded)]
+    return [topic for topic, (_, cue) in TOPICS.items() if cue.search(folded)]
 
 
 def classify(transcript: Transcript) -> Classification:
@@ -60,7 +69,7 @@ def classify(transcript: Transcript) -> Classification:
 
 
 def _has_substance(folded: str) -> bool:
-    rest = PLEASANTRY.sub(" ", folded)
+    rest = SMALL_TALK.remove(folded)
     if len(set(re.findall("[ぁ-ん]", rest))) > 5:
         return True
     return any(not _is_gibberish(word) for word in re.findall(r"[^\W\d_]+", rest) if terms(word))

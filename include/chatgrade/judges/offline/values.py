@@ -3,22 +3,29 @@
 import re
 from collections.abc import Iterable
 
-from chatgrade.judges.offline import lexicon
-
-_LINK = r"(?:https?://|www\.)[!-~]+|(?<![a-z0-9.@-])[a-z0-9][a-z0-9.@-]{0,80}\.(?:com|org|net|io|gov|edu|br|jp|example)(?![a-z])[!-~]*"
-_VALUE = re.compile(
-    rf"(?P<link>{_LINK})|(?P<code><[a-z_]+_\d+>|(?<![a-z])[a-z]{{1,10}}-?\d[a-z0-9]*)|(?P<number>\d+(?:[.,]\d+)*)(?P<pm>(?::\d\d)? ?pm)?"
+_LINK = (
+    r"(?:https?://|www\.)[!-~]+"
+    r"|(?<![a-z0-9.@-])[a-z0-9][a-z0-9.@-]{0,80}\.(?:com|org|net|io|gov|edu|br|jp|example)(?![a-z])[!-~]*"
 )
-_LIST_MARK = re.compile(r"^[#*\s-]*(?:(?:step|option|passo|opcao|手順) ?\d+|\d\d?[.)](?!\d))")
+_CODE = r"<[a-z_]{1,30}_\d+>|(?<![a-z])[a-z]{1,10}-?\d[a-z0-9]*"
+_VALUE = re.compile(rf"(?P<link>{_LINK})|(?P<code>{_CODE})|(?P<number>\d+(?:[.,]\d+)*)(?P<pm>(?::\d\d)?pm)?")
+_CANDIDATE = re.compile(r"\d|\.[a-z]")
 _THOUSANDS = re.compile(r"[.,](?=\d{3}(?!\d))")
-_DIGIT_OR_LINK = re.compile(r"\d|[a-z]\.[a-z]")
+_QUANTITY = re.compile(
+    r"(\d(?<![\d.,]\d)\d{0,8})[ -]?(?:business |working )?"
+    r"([kmgt]b\b|%|second|segundo|minut|hour|hora|day|dia|week|semana|month|mes|year|ano|秒|分|時間|日|週間|[かヶ]月|年)"
+)
+
+LIST_MARK = re.compile(r"^[#*\s-]*(?:(?:step|option|passo|opcao|手順) ?\d+|\d\d?[.)](?!\d))|^[-*•] ")
 
 
-def values(folded: str) -> set[str]:
+def values(folded: str) -> frozenset[str]:
     """Each value in one spelling, so that 1,500.00 is 1500 and 4 pm is 16."""
-    if not _DIGIT_OR_LINK.search(folded):
-        return set()
-    return {_spelling(match) for match in _VALUE.finditer(_LIST_MARK.sub("", folded))}
+    if not _CANDIDATE.search(folded):
+        return frozenset()
+    pieces = set(LIST_MARK.sub("", folded).replace(" pm", "pm").split())
+    found = (match for piece in filter(_CANDIDATE.search, pieces) for match in _VALUE.finditer(piece))
+    return frozenset(map(_spelling, found))
 
 
 def _spelling(match: re.Match[str]) -> str:
@@ -33,19 +40,18 @@ def _spelling(match: re.Match[str]) -> str:
     return f"{whole}.{fraction}" if fraction.strip("0") else whole
 
 
+def quantities(folded: str) -> set[tuple[str, str]]:
+    """Numbers with a unit of time or size, such as ("25", "mb")."""
+    return set(_QUANTITY.findall(folded))
+
+
 def is_number(value: str) -> bool:
     return len(value) < 16 and value.replace(".", "", 1).isdecimal()
 
 
-def kind(value: str) -> str:
-    """Values of one kind can be mistaken for each other: two numbers of a length, or two codes of a pattern."""
+def shape(value: str) -> str:
+    """Values of one shape can be mistaken for each other: numbers of one length, or codes of one pattern."""
     return re.sub(r"\d", "0", value)
-
-
-def choices(folded: str) -> set[tuple[str, int]]:
-    return {
-        (name, n) for name, options in lexicon.CHOICES.items() for n, cue in enumerate(options) if cue.search(folded)
-    }
 
 
 def follows_from(value: str, others: Iterable[str]) -> bool:
@@ -54,4 +60,4 @@ def follows_from(value: str, others: Iterable[str]) -> bool:
         return False
     goal, numbers = float(value), {float(other) for other in others if is_number(other)}
     partners = (partner for n in numbers for partner in (goal - n, goal + n, goal / n if n else goal))
-    return any(round(partner, 2) in numbers for partner in partners) or round(sum(numbers), 2) == goal
+    return any(round(partner, 4) in numbers for partner in partners) or round(sum(numbers), 2) == goal

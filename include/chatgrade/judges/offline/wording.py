@@ -1,88 +1,113 @@
 """Coherence and conciseness: how the bot's own words are put together."""
 
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 
 from chatgrade.core.verdicts import Verdict
 from chatgrade.core.words import count_words
 from chatgrade.judges.offline import lexicon
 from chatgrade.judges.offline.findings import Finding, level, no_basis, tally, verdict
-from chatgrade.judges.offline.reading import MEMORY, Chat, Message, Passage, covered, likeness
-from chatgrade.judges.offline.values import values
+from chatgrade.judges.offline.reading import MEMORY, Chat, Message, Passage, contradicts, covered
+from chatgrade.judges.offline.values import LIST_MARK
 
-_SILENT = "The bot says nothing in its own words."
-_STEP = re.compile(r"(?:^|\s)(?:(?:step|passo|手順) ?(\d)|(\d)[.)] )")
-_STUTTER = re.compile(r"\b([a-z]{2,}(?: [a-z]+){0,2}) \1\b")
+_SILENT = no_basis("The bot says nothing in its own words.")
+_TEMPLATE = re.compile(
+    r"\{\{.{0,60}?\}\}|\{[a-z_.0-9]{1,40}\}|%[sd]\b|\[object object\]|\[(?:insert|todo)\b|lorem ipsum|\ufffd"
+    r"|\b(?:undefined|null|nan)\b(?! value| pointer| error)|</(?:p|div|span|b|li|a)>|<br ?/?>|&(?:nbsp|amp|quot);"
+)
+_GARBLED = re.compile(r"\b(?:the|your|an)(?:[,.!?]| (?:the|your|an?|and|of|to|is|it|you) )|\b(to|and|of|de|que) \1\b")
+_BREAKS_OFF = re.compile(r"(?: (?:the|an|and|or|your|because|of|uma?|seu|sua|d[aeo]|para|que)|[,、をがにの]|して)$")
+_STEP = re.compile(r"^\W{0,4}(?:(?:step|passo|手順) ?(\d)\b|(\d)[.)] )")
+
+PADDING_STEPS = (0.12, 0.3, 0.5, 0.7)
+LONG_REPLY = 50
 
 
 def coherence(chat: Chat) -> Verdict:
     if not chat.bot:
-        return no_basis(_SILENT)
+        return _SILENT
     findings = [*_contradictions(chat), *(finding for reply in chat.bot for finding in _disorder(reply))]
-    return tally(findings, "No contradiction, broken text or step out of order was found.", (1, 2, 4, 6))
+    return tally(findings, "No contradiction, broken text or step out of order was found.")
 
 
 def _disorder(reply: Message) -> Iterator[Finding]:
     for sentence in reply.sentences:
-        if sentence.has(lexicon.TEMPLATE):
+        if "`" not in sentence.text and _TEMPLATE.search(sentence.folded):
             yield Finding(sentence, "a reply shows template text or markup", 2)
-        elif sentence.has(_STUTTER):
-            yield Finding(sentence, "a reply stumbles over its words")
-    if reply.has(lexicon.DANGLING) and not reply.sources:
+        elif _GARBLED.search(sentence.folded):
+            yield Finding(sentence, "a sentence is garbled", 2)
+    if not reply.sources and _BREAKS_OFF.search(reply.folded[-10:]):
         yield Finding(reply.sentences[-1], "a reply breaks off", 2)
-    steps = [int(a or b) for a, b in _STEP.findall(reply.folded)]
-    marks = [s.has(lexicon.FIRST) for s in reply.sentences if s.has(lexicon.FIRST) or s.has(lexicon.LATER)]
-    if (len(set(steps)) == len(steps) and steps != sorted(steps)) or (any(marks) and not marks[0]):
+    steps = [step[1] or step[2] for sentence in reply.sentences if (step := _STEP.match(sentence.folded))]
+    firsts = [s.has(lexicon.FIRST) for s in reply.sentences if s.has(lexicon.FIRST, lexicon.LATER)]
+    # A number that comes twice means two lists.
+    if (len(set(steps)) == len(steps) and steps != sorted(steps)) or (any(firsts) and not firsts[0]):
         yield Finding(reply, "steps are out of order", 2)
 
 
 def _contradictions(chat: Chat) -> Iterator[Finding]:
     claims: deque[Passage] = deque(maxlen=MEMORY)
     for reply in chat.bot:
-        if any(source.kind == "tool_result" for source in reply.sources):
-            claims.clear()  # The facts may have changed.
+        if reply.sources:
+            claims.clear()  # A new look-up may have changed the facts.
         for sentence in reply.sentences:
-            if len(sentence.terms) < 2 or sentence.asks:
+            # The items of a list differ on purpose.
+            if len(sentence.terms) < 2 or sentence.asks or LIST_MARK.match(sentence.folded):
                 continue
-            if any(_opposed(claim, sentence) for claim in claims) and not sentence.has(lexicon.OWNS_UP):
+            clash = any(contradicts(claim, sentence) or _differs_in_a_value(claim, sentence) for claim in claims)
+            if clash and not reply.has(lexicon.OWNS_UP, lexicon.DONE):
                 yield Finding(sentence, "the bot contradicts itself", 2)
             claims.append(sentence)
 
 
-def _opposed(one: Passage, other: Passage) -> bool:
-    if likeness(one.terms, other.terms) < 0.3:
+def _differs_in_a_value(one: Passage, other: Passage) -> bool:
+    if len(one.values ^ other.values) != 2 or len(one.terms) < 4 or ":" in one.text[-1]:
         return False
-    opposite = any((one.has(a) and other.has(b)) or (one.has(b) and other.has(a)) for a, b in lexicon.OPPOSITES)
-    negated = one.has(lexicon.NEGATION) != other.has(lexicon.NEGATION)
-    same = max(covered(one.terms, other.terms), covered(other.terms, one.terms)) >= 0.8
-    return opposite != negated and (opposite or same)
+    changed = one.terms ^ other.terms
+    return len(changed) == 2 and all(map(str.isdecimal, changed))
 
 
 def conciseness(chat: Chat) -> Verdict:
+    """The score follows the share of the bot's words that could go."""
     if not chat.bot:
-        return no_basis(_SILENT)
-    findings = [finding for reply in chat.bot for finding in _padding(reply)]
+        return _SILENT
+    uses = Counter(
+        sentence.folded for reply in {m.folded: m for m in chat.bot}.values() for sentence in reply.sentences
+    )
+    findings = [finding for reply in chat.bot for finding in _padding(chat, reply, uses)]
     share = sum(finding.weight for finding in findings) / max(1, sum(count_words(reply.text) for reply in chat.bot))
-    return verdict(level(share, (0.1, 0.25, 0.45, 0.65)), findings, "Little or no padding or repetition was found.")
+    return verdict(level(share, PADDING_STEPS), findings, "Little or no padding or repetition was found.")
 
 
-def _padding(reply: Message) -> Iterator[Finding]:
-    """Sentences that could go, each weighing its words. A reply may have one short courtesy."""
+def _padding(chat: Chat, reply: Message, uses: Counter[str]) -> Iterator[Finding]:
+    """Sentences that could go, each weighing its words. A reply may have one courtesy."""
     said: set[str] = set()
     courtesies = 0
+    long = count_words(reply.text) >= LONG_REPLY
     for sentence in reply.sentences:
-        size = count_words(sentence.text)
-        if sentence.has(lexicon.COURTESY) and not values(sentence.folded):
-            courtesies += 1
-            if courtesies > 1:
-                yield Finding(sentence, "a reply piles up courtesies", size)
-        elif sentence.has(lexicon.FILLER):
-            yield Finding(sentence, "a reply has filler", size)
-        elif (
-            len(sentence.terms) > 2
-            and covered(sentence.terms, said) >= 0.75
-            and not (sentence.asks or values(sentence.folded))
-        ):
-            yield Finding(sentence, "a reply makes the same point twice", size)
-        said |= sentence.terms
+        what = None
+        if sentence.has(lexicon.FILLER):
+            what = "a reply has filler"
+        elif sentence.asks or LIST_MARK.match(sentence.folded) or not sentence.values <= said:
+            pass
+        elif sentence.has(lexicon.COURTESY) and (courtesies := courtesies + 1) > 1:
+            what = "a reply piles up courtesies"
+        elif len(sentence.terms) > 2 and covered(sentence.terms, said) >= 0.7:
+            what = "a reply makes the same point twice"
+        elif len(sentence.terms) > 2 and uses[sentence.folded] > 2:
+            what = "a stock sentence keeps coming back"
+        elif long and _digresses(chat, reply, sentence):
+            what = "a long reply strays from the question"
+        if what:
+            yield Finding(sentence, what, count_words(sentence.text))
+        said |= sentence.terms | sentence.values
+
+
+def _digresses(chat: Chat, reply: Message, sentence: Passage) -> bool:
+    """A full sentence that gives no instruction, and touches neither the user's words nor the sources."""
+    if len(sentence.terms) < 5 or sentence.has(lexicon.ADDRESSES_USER):
+        return False
+    if any(sentence.terms & message.terms for message in chat.before(reply, by_user=True)):
+        return False
+    return all(covered(sentence.terms, source.terms) < 0.5 for source in reply.shown)
