@@ -64,3 +64,22 @@ def cli(database_url, monkeypatch, capsys):
         return (stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def sim(monkeypatch):
+    """The simulated Claude API, which `anthropic_default` points to."""
+    from tests.support.simulator import Simulator
+
+    with Simulator() as simulator:
+        monkeypatch.setenv("AIRFLOW_CONN_ANTHROPIC_DEFAULT", simulator.connection)
+        yield simulator
+
+
+@pytest.fixture
+def desk(engine, sim, monkeypatch):
+    from tests.support.desk import Desk
+
+    monkeypatch.setattr("chatgrade.core.retries.FIRST_BACKOFF_SECONDS", 0.001)
+    monkeypatch.setattr("chatgrade.pipeline.asking.POLL_SECONDS", 0.01)
+    return Desk(engine, sim)

@@ -1,12 +1,14 @@
 """The `chatgrade` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import sys
+from importlib import import_module
 
-from chatgrade.cli import agreement, bring, db, report
 from chatgrade.cli.app import app, say
 from chatgrade.core.errors import ChatgradeError
 
-__all__ = ["agreement", "app", "bring", "db", "main", "report"]
+# Each module adds its commands. The help lists them in this order.
+for module in ("demo", "bring", "evaluate", "export", "report", "agreement", "purge", "doctor", "sets", "db"):
+    import_module(f"chatgrade.cli.{module}")
 
 
 def main() -> None:
@@ -15,3 +17,12 @@ def main() -> None:
     except ChatgradeError as error:
         say(f"Error: {error}", style="red")
         sys.exit(2)
+    except Exception as error:
+        from sqlalchemy.exc import OperationalError
+
+        from chatgrade.store.database import unreachable
+
+        if not isinstance(error, OperationalError):
+            raise
+        say(f"Error: {unreachable(error)}", style="red")
+        sys.exit(1)

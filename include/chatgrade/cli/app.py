@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Engine
 
     from chatgrade.core.settings import Settings
+    from chatgrade.pipeline.context import Context
 
 app = typer.Typer(
     help="Score a support chatbot's conversations.",
@@ -60,3 +61,10 @@ def database(*, check: bool = True) -> "Engine":
     from chatgrade.orchestration import environment
 
     return environment.database(check=check)
+
+
+def pipeline(**overrides: object) -> "Context":
+    load_airflow()
+    from chatgrade.orchestration import environment
+
+    return environment.pipeline(**overrides)

@@ -11,3 +11,11 @@ class InputError(ChatgradeError):
 
 class SetupError(ChatgradeError):
     """A connection, a setting or the database needs attention."""
+
+
+class AccountFault(ChatgradeError):
+    """The judge cannot be used just now: its key, billing, spend limit or model. Trying again at once is no use."""
+
+
+class DatabaseDown(SetupError):
+    """The database cannot be reached. Unlike the other errors, this one may pass."""

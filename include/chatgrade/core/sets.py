@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
-from chatgrade.core.settings import JudgeName
+JudgeName = Literal["claude", "offline"]
 
 DEFAULT_LIMIT = 100
-MAX_LIMIT = 10_000_000
+MAX_LIMIT = 1_000_000
 ALL_COMPLETED = "state=completed"
 
 

@@ -1,16 +1,16 @@
 """The `[chatgrade]` section of Airflow's configuration. Each default is defined here and nowhere else."""
 
+import json
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from chatgrade.core.errors import SetupError
-
-JudgeName = Literal["claude", "offline"]
+from chatgrade.core.sets import JudgeName
 
 
 def _items(value: object) -> object:
@@ -22,6 +22,10 @@ def _pairs(value: object) -> object:
         return value
     pairs = (item.partition("=") for item in value.split(",") if item.strip())
     return {key.strip(): number.strip() for key, _, number in pairs}
+
+
+def _json(value: object) -> object:
+    return json.loads(value) if isinstance(value, str) else value
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_items)]
@@ -68,6 +72,11 @@ class Settings(BaseModel):
     """A ceiling on Claude calls, for all workers together. The account's own limits always apply."""
     concurrency: int = Field(100, ge=1, le=1_000)
     """The most calls that one task or command has in flight."""
+
+    alert_notifier: str | None = None
+    """The import path of the Airflow notifier that sends alerts. Without one they go to the task log and dashboard."""
+    alert_notifier_options: Annotated[dict[str, Any], BeforeValidator(_json)] = {}
+    """The notifier's arguments, as JSON. Its templates can use `{{ alert.subject }}` and `{{ alert.text }}`."""
 
     @field_validator("hr_patterns")
     @classmethod

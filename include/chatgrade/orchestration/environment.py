@@ -1,7 +1,9 @@
 """Turns Airflow's configuration and connections into plain objects."""
 
+import asyncio
 import os
 from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from airflow.sdk import Connection, conf
@@ -11,7 +13,10 @@ from chatgrade.core.errors import SetupError
 from chatgrade.core.settings import Settings
 
 if TYPE_CHECKING:
+    from anthropic import AsyncAnthropic
     from sqlalchemy import Engine
+
+    from chatgrade.pipeline.context import Context
 
 DATABASE = "chatgrade_db"
 CLAUDE = "anthropic_default"
@@ -68,3 +73,34 @@ def database(*, check: bool = True) -> "Engine":
     if check:
         require_schema(engine)
     return engine
+
+
+async def open_claude() -> "AsyncAnthropic":
+    # Off the event loop, because it takes seconds and a triggerer's loop is shared.
+    hooks = await asyncio.to_thread(import_module, "airflow.providers.anthropic.hooks.anthropic")
+    try:
+        client: AsyncAnthropic = await hooks.AnthropicHook(CLAUDE).get_async_conn()
+    except AirflowNotFoundException:
+        raise missing(CLAUDE) from None
+    return client
+
+
+def claude_client() -> "AsyncAnthropic":
+    return asyncio.run(open_claude())
+
+
+def require_judge(name: str) -> None:
+    if name == "claude":
+        connection(CLAUDE)
+
+
+def pipeline(**overrides: object) -> "Context":
+    """What the pipeline's steps need. Overrides that are None leave the setting as it is."""
+    from chatgrade.pipeline.context import Context
+
+    chosen = {name: value for name, value in overrides.items() if value is not None}
+    return Context(database(), settings().model_copy(update=chosen), open_claude)
+
+
+async def apipeline(**overrides: object) -> "Context":
+    return await asyncio.to_thread(pipeline, **overrides)

@@ -1,9 +1,16 @@
-"""Registers the `[chatgrade]` section with Airflow."""
+"""What the package offers an Airflow deployment: the `[chatgrade]` section, and the DAG files."""
 
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from chatgrade.core.settings import Settings
+
+
+def dags_folder() -> Path:
+    """A wheel holds the DAGs inside the package. An editable install has only the checkout's."""
+    package = Path(__file__).parent.parent
+    return package / "dags" if (package / "dags").is_dir() else package.parent.parent / "dags"
 
 
 def as_text(value: object) -> str:

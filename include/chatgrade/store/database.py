@@ -1,17 +1,35 @@
 """The engine, and what every use of it shares."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, func, make_url, select, text
+from sqlalchemy import (
+    ARRAY,
+    URL,
+    Column,
+    ColumnElement,
+    Connection,
+    Engine,
+    Row,
+    TableValuedAlias,
+    Text,
+    any_,
+    create_engine,
+    func,
+    literal,
+    make_url,
+    select,
+    text,
+)
 from sqlalchemy.exc import InterfaceError, OperationalError
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_random_exponential
 
-from chatgrade.core.errors import SetupError
+from chatgrade.core.errors import DatabaseDown, SetupError
 
 T = TypeVar("T")
+AnyRow = Row[*tuple[Any, ...]]
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "chatgrade_schema_version"
@@ -45,10 +63,15 @@ def schema_version(engine: Engine) -> str | None:
                 return None
             version: str | None = db.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
     except OperationalError as error:
-        raise SetupError(f"Cannot reach the chatgrade database: {str(error.orig).strip().splitlines()[0]}") from None
+        raise DatabaseDown(unreachable(error)) from None
     if version is not None and version not in revisions():
         raise SetupError(f"The database has schema {version}, from a newer chatgrade. Upgrade the package.")
     return version
+
+
+def unreachable(error: OperationalError) -> str:
+    cause = str(error.orig).strip().splitlines()[0]
+    return f"Cannot use the database: {cause}. Check the server, and the connection `chatgrade_db`."
 
 
 def require_schema(engine: Engine) -> None:
@@ -70,6 +93,21 @@ def transact(engine: Engine, work: Callable[[Connection], T]) -> T:
         wait=wait_random_exponential(0.1, max=2),
         reraise=True,
     )(attempt)
+
+
+def among(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:
+    """`IN`, with the values as one array, so that the statement is the same for any number of them."""
+    return column == any_(_array(column, values))
+
+
+def rows_of(columns: Sequence[Column[Any]], rows: Sequence[Sequence[Any]]) -> TableValuedAlias:
+    """Rows as a table to join, with the names and types of `columns`."""
+    arrays = (_array(column, (row[place] for row in rows)) for place, column in enumerate(columns))
+    return func.unnest(*arrays).table_valued(*(column.name for column in columns)).render_derived()
+
+
+def _array(like: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[Any]:
+    return literal(list(values), ARRAY(Text if isinstance(like.type, Text) else like.type))
 
 
 def lock(db: Connection, name: str) -> None:

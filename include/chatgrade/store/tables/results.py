@@ -96,25 +96,28 @@ evaluations = Table(
     Column("handoff_message_id", Text),
     Column("message_log", ARRAY(Text), nullable=False, server_default="{}"),
     Column("transcript", Json),
-    # Differs as soon as any source row does. See `store.reading.source_version`.
+    # Differs as soon as any source row does. See `store.eligibility.source_version`.
     Column("source_version", Numeric),
     # The set and the run that took it up last, and how they ask the judge.
     Column("set_id", BigInteger, ForeignKey(sets.c.id, ondelete="SET NULL"), index=True),
     Column("run_id", BigInteger),
     Column("combined", Boolean, nullable=False, server_default=false()),
     Column("message_batches", Boolean, nullable=False, server_default=false()),
+    # False from being taken up until the free checks have run.
+    Column("screened", Boolean, nullable=False, server_default=false()),
+    # It counts toward the daily limit, on the day of its first call.
+    Column("rationed", Boolean, nullable=False, server_default=false()),
     counter("failures"),
     Column("retry_at", Time),
     Column("first_call_at", Time),
     now("created_at"),
-    now("taken_at"),
     Column("finished_at", Time),
     one_of("state", "processing", "complete", "skipped", "failed", "canceled"),
     one_of("draw", *REPRESENTATIVE, "filtered", "manual"),
     CheckConstraint("(state = 'skipped') = (skip_reason IS NOT NULL)", name="skips_have_reasons"),
     Index("one_current_evaluation", "conversation_id", "judge", unique=True, postgresql_where=text("current")),
     Index("ix_evaluation_unfinished", "state", postgresql_where=text("state IN ('processing', 'failed')")),
-    Index("ix_evaluation_live_calls", "first_call_at", postgresql_where=text("draw = 'live'")),
+    Index("ix_evaluation_rationed", "first_call_at", postgresql_where=text("rationed")),
 )
 
 # A set's draw. A failed evaluation can be drawn again, so it may belong to several sets.
@@ -147,7 +150,7 @@ replies = Table(
     metadata,
     Column("id", Uuid, primary_key=True),
     Column("evaluation_id", BigInteger, ForeignKey(evaluations.c.id, ondelete="CASCADE"), nullable=False, index=True),
-    Column("set_id", BigInteger),
+    Column("set_id", BigInteger, index=True),
     Column("skills", ARRAY(Text), nullable=False),
     Column("response", Text),
     Column("stop_reason", Text),

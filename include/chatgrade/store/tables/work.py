@@ -13,7 +13,8 @@ runs = Table(
     Column("key", Text, nullable=False, unique=True),
     # A fault of the account. It stops every worker of the run.
     Column("fault", Text),
-    now("created_at"),
+    # Its workers keep this fresh. What a silent run has left unfinished, another may take over.
+    now("active_at"),
 )
 
 run_items = Table(
@@ -32,6 +33,8 @@ batches = Table(
     Column("requests", Integer, nullable=False),
     Column("model", Text, nullable=False),
     Column("rubric_version", Text, nullable=False),
+    # Without a remote id, the post may still be on its way until this time.
+    Column("posting_until", Time, nullable=False),
     now("created_at"),
 )
 
@@ -50,6 +53,7 @@ calls = Table(
     # Null until a call for the same transcript has gone out and so written it to the prompt cache.
     Column("led_at", Time),
     Column("batch_id", Uuid, ForeignKey(batches.c.id, ondelete="SET NULL")),
+    Column("batch_request", Integer),
     counter("bad_replies"),
     counter("cut_off"),
     counter("faults"),
@@ -76,7 +80,6 @@ pace = Table(
     # The rubrics are in the prompt cache between these two times.
     Column("warm_from", Time),
     Column("warm_until", Time),
-    Column("warm_key", Text),
     Column("fault", Text),
     Column("fault_at", Time),
 )

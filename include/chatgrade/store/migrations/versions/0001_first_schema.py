@@ -146,7 +146,7 @@ def _source_tables() -> None:
         ("interaction", "channel_metadata_document"),
     ]:
         op.create_index(f"ix_{table}_{column}", table, [column])
-    sample = [sa.text("chatgrade_sample_point(sys_id)"), "conversation_completed"]
+    sample = [sa.text("chatgrade_sample_point(sys_id)"), sa.text("conversation_completed")]
     op.create_index("ix_sys_cs_conversation_sample", "sys_cs_conversation", sample)
 
 
@@ -158,6 +158,7 @@ def _own_tables() -> None:
         sa.Column("requests", sa.Integer(), nullable=False),
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("rubric_version", sa.Text(), nullable=False),
+        sa.Column("posting_until", Time, nullable=False),
         sa.Column("created_at", Time, server_default=sa.text("now()"), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("remote_id"),
@@ -174,7 +175,6 @@ def _own_tables() -> None:
         sa.Column("next_call_at", Time, server_default=sa.text("now()"), nullable=False),
         sa.Column("warm_from", Time),
         sa.Column("warm_until", Time),
-        sa.Column("warm_key", sa.Text()),
         sa.Column("fault", sa.Text()),
         sa.Column("fault_at", Time),
         sa.PrimaryKeyConstraint("judge", "model"),
@@ -190,7 +190,7 @@ def _own_tables() -> None:
         sa.Column("id", sa.BigInteger(), sa.Identity(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("fault", sa.Text()),
-        sa.Column("created_at", Time, server_default=sa.text("now()"), nullable=False),
+        sa.Column("active_at", Time, server_default=sa.text("now()"), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
@@ -261,11 +261,12 @@ def _own_tables() -> None:
         sa.Column("run_id", sa.BigInteger()),
         sa.Column("combined", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.Column("message_batches", sa.Boolean(), server_default=sa.text("false"), nullable=False),
+        sa.Column("screened", sa.Boolean(), server_default=sa.text("false"), nullable=False),
+        sa.Column("rationed", sa.Boolean(), server_default=sa.text("false"), nullable=False),
         sa.Column("failures", sa.Integer(), server_default="0", nullable=False),
         sa.Column("retry_at", Time),
         sa.Column("first_call_at", Time),
         sa.Column("created_at", Time, server_default=sa.text("now()"), nullable=False),
-        sa.Column("taken_at", Time, server_default=sa.text("now()"), nullable=False),
         sa.Column("finished_at", Time),
         sa.CheckConstraint("(state = 'skipped') = (skip_reason IS NOT NULL)", name="skips_have_reasons"),
         sa.CheckConstraint("draw IN ('live', 'unfiltered', 'filtered', 'manual')", name="known_draw"),
@@ -274,10 +275,7 @@ def _own_tables() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index(
-        "ix_evaluation_live_calls",
-        "sn_na_conv_eval_evaluation",
-        ["first_call_at"],
-        postgresql_where=sa.text("draw = 'live'"),
+        "ix_evaluation_rationed", "sn_na_conv_eval_evaluation", ["first_call_at"], postgresql_where=sa.text("rationed")
     )
     op.create_index(
         "ix_evaluation_unfinished",
@@ -305,6 +303,7 @@ def _own_tables() -> None:
         sa.Column("free_at", Time, server_default=sa.text("now()"), nullable=False),
         sa.Column("led_at", Time),
         sa.Column("batch_id", sa.Uuid()),
+        sa.Column("batch_request", sa.Integer()),
         sa.Column("bad_replies", sa.Integer(), server_default="0", nullable=False),
         sa.Column("cut_off", sa.Integer(), server_default="0", nullable=False),
         sa.Column("faults", sa.Integer(), server_default="0", nullable=False),
@@ -374,4 +373,7 @@ def _own_tables() -> None:
         "ix_sys_generative_ai_response_validator_evaluation_id",
         "sys_generative_ai_response_validator",
         ["evaluation_id"],
+    )
+    op.create_index(
+        "ix_sys_generative_ai_response_validator_set_id", "sys_generative_ai_response_validator", ["set_id"]
     )

@@ -1,0 +1,3 @@
+from chatgrade.cli import main
+
+main()

@@ -1,0 +1,77 @@
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from chatgrade.cli.app import app, pipeline, progress_bar, say
+from chatgrade.cli.options import Combined, Force, Judge, Limit, MessageBatches, Query
+from chatgrade.core.sets import DEFAULT_LIMIT, NewSet
+
+
+@app.command()
+def evaluate(
+    query: Query,
+    limit: Limit = DEFAULT_LIMIT,
+    judge: Judge = None,
+    combined: Combined = None,
+    message_batches: MessageBatches = False,
+    force: Force = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what it would do and cost. Store nothing.")] = False,
+) -> None:
+    """Make an evaluation set and score it in this process. After a crash, the same command resumes it."""
+    context = pipeline(judge=judge, combined=combined)
+    from uuid import uuid4
+
+    from chatgrade.cli import tables
+    from chatgrade.orchestration.environment import require_judge
+    from chatgrade.pipeline import selecting
+    from chatgrade.pipeline.running import run_through
+    from chatgrade.store import sets, summary
+
+    new = NewSet(
+        name=query[:80], query_filter=query, max_conversations=limit, message_batches=message_batches, force=force
+    )
+    if dry_run:
+        from chatgrade.pipeline.estimating import estimate
+
+        with progress_bar() as bar:
+            task = bar.add_task("Building transcripts", total=None)
+            found = estimate(context, new, lambda steps: bar.advance(task, steps))
+        tables.show_estimate(found)
+        return
+
+    sets.check(query, limit)
+    require_judge(context.settings.judge)
+    run, set_id = selecting.new_set(context, f"command {uuid4()}", new)
+    try:
+        with progress_bar() as bar:
+            outcome = run_through(
+                context, run, lambda name, steps: partial(bar.advance, bar.add_task(name, total=steps))
+            )
+    except KeyboardInterrupt:
+        context.transact(lambda db: sets.cancel(db, set_id))
+        say(f"Set {set_id} is canceled. Its verdicts are kept: `chatgrade sets start {set_id}` has Airflow finish it.")
+        raise typer.Exit(130) from None
+    with context.engine.connect() as db:
+        tables.show_set(sets.get(db, set_id), summary.of_set(db, set_id), context.skills)
+    if outcome.states["failed"] or outcome.states["canceled"]:
+        raise typer.Exit(1)
+
+
+@app.command()
+def transcript(conversation_id: Annotated[str, typer.Argument(help="The conversation's id.")]) -> None:
+    """Show what the judge would see, or why it would see nothing."""
+    context = pipeline()
+    from chatgrade.core.screening import SKIP_REASONS, screen
+    from chatgrade.store.manual import require_judgeable
+    from chatgrade.store.reading import read_conversations
+
+    with context.engine.connect() as db:
+        require_judgeable(db, conversation_id)
+        screened = screen(read_conversations(db, [conversation_id])[conversation_id], context.settings)
+    for note in screened.log:
+        say(note)
+    if screened.transcript:
+        print(screened.transcript.render())
+    elif screened.skip_reason:
+        print(f"Skipped as {screened.skip_reason}: {SKIP_REASONS[screened.skip_reason]}.")

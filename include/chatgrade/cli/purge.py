@@ -1,0 +1,37 @@
+from datetime import UTC, datetime
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from chatgrade.cli.app import app, pipeline, progress_bar, say
+from chatgrade.core.errors import InputError
+
+
+@app.command()
+def purge(
+    before: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Conversations that ended before this UTC day.")
+    ] = None,
+    user: Annotated[str | None, typer.Option(help="Conversations of this user.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List their ids, and change nothing.")] = False,
+) -> None:
+    """Remove chat text for good: messages, transcripts, reasons, quotes and raw replies. Scores stay."""
+    if (before is None) == (user is None):
+        raise InputError("Give either --before or --user.")
+    if user is not None and not user.strip():
+        raise InputError("--user is empty.")
+    context = pipeline()
+    from chatgrade.pipeline.purging import purge as purge_ids
+    from chatgrade.store import purging
+
+    with context.engine.connect() as db:
+        ids = purging.older_than(db, before.replace(tzinfo=UTC)) if before else purging.of_user(db, user or "")
+        what = f"{len(ids):,} conversations, with {purging.count_messages(db, ids):,} messages"
+    if dry_run:
+        print(*ids, sep="\n", end="\n" if ids else "")
+        say(f"Would purge {what}.")
+        return
+    with progress_bar() as bar:
+        purge_ids(context, ids, partial(bar.advance, bar.add_task("Purging", total=len(ids))))
+    say(f"Purged {what}.")

@@ -1,0 +1,95 @@
+from typing import Annotated
+
+import typer
+
+from chatgrade.cli.app import app, database, out, pipeline, say
+from chatgrade.cli.options import Combined, Force, Judge, Limit, MessageBatches, Query
+from chatgrade.core.sets import DEFAULT_LIMIT, NewSet
+
+commands = typer.Typer(help="Manage the evaluation sets that Airflow runs.", no_args_is_help=True)
+app.add_typer(commands, name="sets")
+
+SetId = Annotated[int, typer.Argument(help="The set's id.")]
+
+
+@commands.command()
+def create(
+    name: Annotated[str, typer.Argument(help="What to call the set.")],
+    query: Query,
+    limit: Limit = DEFAULT_LIMIT,
+    judge: Judge = None,
+    combined: Combined = None,
+    message_batches: MessageBatches = False,
+    force: Force = False,
+    start: Annotated[bool, typer.Option("--start", help="Start it at once.")] = False,
+) -> None:
+    """Make a set, and print its id."""
+    context = pipeline(judge=judge)
+    from chatgrade.store import sets
+
+    new = NewSet(
+        name=name,
+        query_filter=query,
+        max_conversations=limit,
+        judge=judge,
+        combined=combined,
+        message_batches=message_batches,
+        force=force,
+    )
+    with context.engine.begin() as db:
+        set_id = sets.create(db, new)
+        found = sets.preview(db, query, context.settings.judge)
+        if start:
+            sets.start(db, set_id)
+    next_step = "It has started." if start else f"Start it with `chatgrade sets start {set_id}`."
+    say(f"{found.matched:,} conversations match, {found.already_evaluated:,} of them already evaluated. {next_step}")
+    print(set_id)
+
+
+@commands.command()
+def start(set_id: SetId) -> None:
+    """Have the batch DAG run a set, or take up what it left unfinished."""
+    engine = database()
+    from chatgrade.store import sets
+
+    with engine.begin() as db:
+        sets.start(db, set_id)
+    say(f"Set {set_id} is in progress. Follow it with `chatgrade sets show {set_id}`.")
+
+
+@commands.command(name="list")
+def list_sets(limit: Annotated[int, typer.Option(min=1, help="How many to list.")] = 30) -> None:
+    """List the newest sets."""
+    engine = database()
+    from chatgrade.cli.tables import dollars, number, table
+    from chatgrade.store import sets
+
+    listing = table(number("Id"), "Name", "State", "Judge", *map(number, ("Drawn", "Complete", "Failed", "Cost")))
+    with engine.connect() as db:
+        for row in sets.newest(db, limit):
+            counts = ("" if count is None else f"{count:,}" for count in (row.drawn, row.complete, row.failed))
+            cost = "" if row.complete is None else dollars(row.cost_usd)
+            listing.add_row(str(row.id), row.name, row.state, row.judge or "", *counts, cost)
+    out.print(listing)
+
+
+@commands.command()
+def show(set_id: SetId) -> None:
+    """Show a set's counts, scores and cost."""
+    context = pipeline()
+    from chatgrade.cli.tables import show_set
+    from chatgrade.store import sets, summary
+
+    with context.engine.connect() as db:
+        show_set(sets.get(db, set_id), summary.of_set(db, set_id), context.skills)
+
+
+@commands.command()
+def cancel(set_id: SetId) -> None:
+    """Stop a set. The verdicts that it has bought are kept."""
+    engine = database()
+    from chatgrade.store import sets
+    from chatgrade.store.database import transact
+
+    transact(engine, lambda db: sets.cancel(db, set_id))
+    say(f"Set {set_id} is canceled.")

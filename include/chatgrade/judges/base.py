@@ -1,0 +1,66 @@
+"""What the pipeline asks of a judge."""
+
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Protocol
+
+from chatgrade.core.answers import Answer, Question, Reply, read_reply
+from chatgrade.core.errors import SetupError
+from chatgrade.core.scoring import REQUEST_COMPLETION
+from chatgrade.core.settings import Settings
+from chatgrade.judges.skills import load_skills
+
+if TYPE_CHECKING:
+    from anthropic import AsyncAnthropic
+
+ClientFactory = Callable[[], Awaitable["AsyncAnthropic"]]
+
+
+class Judge(Protocol):
+    remote: bool
+    """It has rate limits and a prompt cache."""
+
+    async def ask(self, question: Question) -> Answer:
+        """One try. A failure is part of the answer, and is never raised."""
+
+
+class OfflineJudge:
+    remote = False
+
+    async def ask(self, question: Question) -> Answer:
+        from chatgrade.judges import offline
+
+        if question.classifies:
+            content = offline.classify(question.transcript).model_dump()
+        else:
+            verdicts = offline.score(question.transcript, question.skills)
+            content = {"verdicts": [{"skill": key, **verdict.model_dump()} for key, verdict in verdicts.items()]}
+        # Its replies are stored and checked exactly as Claude's are.
+        text = json.dumps(content, ensure_ascii=False)
+        return read_reply(question, Reply(text, "end_turn", "offline", offline.VERSION))
+
+
+def skill_keys(settings: Settings) -> tuple[str, ...]:
+    keys = tuple(skill.key for skill in load_skills(settings.rubrics_folder))
+    if unknown := sorted(settings.weights.keys() - {*keys, REQUEST_COMPLETION}):
+        raise SetupError(f"Setting [chatgrade] weights: `{unknown[0]}` is not a skill. There are: {', '.join(keys)}.")
+    return keys
+
+
+def model_of(judge: str, settings: Settings) -> str:
+    return settings.model if judge == "claude" else judge
+
+
+@asynccontextmanager
+async def open_judge(name: str, settings: Settings, claude: ClientFactory | None) -> AsyncIterator[Judge]:
+    if name == "offline":
+        yield OfflineJudge()
+        return
+    if claude is None:
+        raise SetupError("The Claude judge needs a client.")
+    # Importing the SDK takes seconds, so only a process that has calls to make does it.
+    from chatgrade.judges.claude.live import ClaudeJudge
+
+    async with await claude() as client:
+        yield ClaudeJudge(client, settings)

@@ -1,0 +1,1 @@
+"""The Claude judge. Only `live` and `batches` import the SDK, which is slow to import."""

@@ -1,0 +1,95 @@
+"""Claude, through the Message Batches API. Errors are the SDK's own: `live.failure_from` sorts them."""
+
+from collections.abc import AsyncIterator, Collection, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+import anthropic
+from anthropic.types.messages import MessageBatch
+
+from chatgrade.core.answers import Failure, Reply
+from chatgrade.core.errors import SetupError
+from chatgrade.judges.claude.faults import failure_of
+from chatgrade.judges.claude.live import TIMEOUT, reply_from
+
+CLOCK_SKEW = timedelta(minutes=10)
+
+_UNSUPPORTED = (anthropic.AsyncAnthropicBedrock, anthropic.AsyncAnthropicVertex, anthropic.AsyncAnthropicFoundry)
+# An errored result has a type and no status.
+_STATUSES = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+}
+
+
+class Batches:
+    def __init__(self, client: anthropic.AsyncAnthropic) -> None:
+        if isinstance(client, _UNSUPPORTED):
+            raise SetupError("Bedrock, Vertex and Foundry have no Message Batches. Run the set without them.")
+        self._api = client.messages.batches
+        # Creating has no idempotency key, so the SDK must not post it twice.
+        self._once = client.with_options(max_retries=0, timeout=TIMEOUT).messages.batches
+
+    async def post(self, batch: UUID, requests: Sequence[Any]) -> str:
+        named: Any = [{"custom_id": f"{batch.hex}-{number}", "params": one} for number, one in enumerate(requests)]
+        return (await self._once.create(requests=named)).id
+
+    async def status(self, remote_id: str) -> str:
+        """`in_progress`, `canceling`, `ended`, or `gone` if the API no longer knows it."""
+        try:
+            return (await self._api.retrieve(remote_id)).processing_status
+        except anthropic.NotFoundError:
+            return "gone"
+
+    async def cancel(self, remote_id: str) -> None:
+        await self._api.cancel(remote_id)
+
+    async def search(self, batch: UUID, size: int, since: datetime, known: Collection[str]) -> tuple[str | None, bool]:
+        """Look for a batch whose id was never heard. Returns its id, and whether it may yet turn up.
+
+        Only its results say whose a batch is, so one of the right size that has not ended leaves the question open.
+        """
+        undecided = False
+        async for listed in self._api.list(limit=100):
+            if listed.created_at < since - CLOCK_SKEW:
+                break
+            if listed.id in known or _size(listed) != size:
+                continue
+            if listed.processing_status != "ended":
+                undecided = True
+            elif await self._belongs(listed.id, batch):
+                return listed.id, False
+        return None, undecided
+
+    async def _belongs(self, remote_id: str, batch: UUID) -> bool:
+        results = await self._api.results(remote_id)
+        try:
+            return (await anext(results)).custom_id.startswith(batch.hex)
+        finally:
+            await results.close()
+
+    async def results(self, remote_id: str, model: str, version: str) -> AsyncIterator[tuple[int, Reply | Failure]]:
+        """Each request's number and what became of it, in any order."""
+        async for line in await self._api.results(remote_id):
+            number, result = int(line.custom_id.rpartition("-")[2]), line.result
+            if result.type == "succeeded":
+                yield number, reply_from(result.message, model, version, batched=True)
+            elif result.type == "errored":
+                error = result.error.error
+                code = getattr(getattr(error, "details", None), "error_code", None)
+                yield number, failure_of(_STATUSES.get(error.type, 500), error.type, code)
+            elif result.type == "expired":
+                yield number, Failure("passing", "its Message Batch expired")
+            else:
+                yield number, Failure("rejected", "its Message Batch was canceled")
+
+
+def _size(batch: MessageBatch) -> int:
+    counts = batch.request_counts
+    return counts.processing + counts.succeeded + counts.errored + counts.canceled + counts.expired

@@ -1,0 +1,122 @@
+"""The tasks and Params that both evaluation DAGs share."""
+
+import logging
+from datetime import timedelta
+from typing import Any
+
+from airflow.sdk import Asset, Param, TriggerRule, get_current_context, task
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+
+from chatgrade.orchestration import environment
+from chatgrade.orchestration.operators import (
+    ALL_SKILLS,
+    MESSAGE_BATCHES,
+    BuildTranscriptOperator,
+    ClassifyConversationOperator,
+    Group,
+    InvokeSkillOperator,
+    SkillWork,
+    no_retry_on_known_errors,
+)
+from chatgrade.orchestration.selection import RUN_XCOM
+
+log = logging.getLogger(__name__)
+
+EVALUATIONS = Asset("chatgrade_evaluations")
+"""Gets an event after each run that evaluated something, with its counts as `extra`."""
+
+DEFAULT_ARGS = {"owner": "chatgrade", "retries": 3, "retry_delay": timedelta(seconds=5)}
+
+
+def shared_params() -> dict[str, Any]:
+    return {
+        "judge": Param(
+            None,
+            type=["null", "string"],
+            enum=[None, "claude", "offline"],
+            title="Judge",
+            description="Who scores. Leave it empty for the `judge` setting.",
+        ),
+        "combined": Param(
+            False,
+            type="boolean",
+            title="One call for all skills",
+            description="Cheaper and faster than a call for each skill. Always on if the `combined` setting is.",
+        ),
+        "force": Param(
+            False,
+            type="boolean",
+            title="Evaluate anew",
+            description="Judge again what has an evaluation already. The old one is kept as history.",
+        ),
+        "max_conversation_tasks": Param(
+            4,
+            type="integer",
+            minimum=1,
+            maximum=1_000,
+            title="Most conversation tasks",
+            description="Conversations are spread evenly over this many mapped tasks. 100 gives each of 100 its own.",
+        ),
+    }
+
+
+def evaluate(groups: Any) -> None:
+    """Add the tasks that follow `select`, whose output `groups` is."""
+    # After a task that failed, the others still do what they can, and `finalize` always accounts for the rest.
+    regardless = TriggerRule.ALL_DONE
+    by_group = "{{ task.group.label }}"
+    build = BuildTranscriptOperator.partial(task_id="build_transcript", map_index_template=by_group)
+    classify = ClassifyConversationOperator.partial(
+        task_id="classify_conversation", map_index_template=by_group, trigger_rule=regardless
+    )
+    invoke = InvokeSkillOperator.partial(
+        task_id="invoke_skill", map_index_template="{{ task.work.skill }}", trigger_rule=regardless
+    )
+    finished = finalize()
+    build.expand(group=groups) >> classify.expand(group=groups) >> invoke.expand(work=list_skills(groups)) >> finished
+    # A teardown has no say in the state of the run, so a run with failed work is announced and is still red.
+    finished >> announce().as_teardown()
+
+
+@task
+def list_skills(groups: list[Group]) -> list[SkillWork]:
+    """What to map `invoke_skill` over. That depends on the run's sets, and on custom rubrics."""
+    from chatgrade.store import runs
+
+    if not groups:
+        return []
+    with no_retry_on_known_errors():
+        pipeline = environment.pipeline()
+    run = groups[0]["run"]
+    modes = pipeline.transact(lambda db: runs.modes(db, run))
+    live = pipeline.skills if "each" in modes else (ALL_SKILLS,) if "combined" in modes else ()
+    return [SkillWork(run=run, skill=skill) for skill in (*live, *[MESSAGE_BATCHES] * ("batches" in modes))]
+
+
+@task(trigger_rule=TriggerRule.ALL_DONE, multiple_outputs=False)
+def finalize() -> dict[str, Any]:
+    """Derive the last metrics and close the sets. Fails if any evaluation did."""
+    from chatgrade.pipeline import finalizing
+
+    context = get_current_context()
+    run = context["ti"].xcom_pull("select", key=RUN_XCOM)
+    if run is None:
+        raise AirflowFailException("Nothing was selected. The log of the first failed task has the cause.")
+    with no_retry_on_known_errors():
+        summary = finalizing.finalize(environment.pipeline(), run)
+        counts = {"states": dict(summary.states), "skipped": dict(summary.skipped)}
+        context["ti"].xcom_push("counts", counts)
+        log.info("Evaluations: %s", counts)
+    if failed := summary.states["failed"]:
+        causes = "; ".join(f"{cause} ({count})" for cause, count in summary.errors.most_common(3))
+        raise AirflowFailException(f"{failed} of {summary.states.total()} evaluations failed: {causes}")
+    return counts
+
+
+@task(outlets=[EVALUATIONS])
+def announce() -> None:
+    context = get_current_context()
+    counts = context["ti"].xcom_pull("finalize", key="counts")
+    if not (counts and counts["states"]):
+        raise AirflowSkipException("Nothing was evaluated.")
+    context["outlet_events"][EVALUATIONS].extra = counts

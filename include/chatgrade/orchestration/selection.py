@@ -1,0 +1,109 @@
+"""The `select` tasks: they turn how a DAG run was started into a run of the pipeline."""
+
+import logging
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import Asset, AssetWatcher, Context, get_current_context, task
+from airflow.sdk.exceptions import AirflowFailException
+
+from chatgrade.core.sets import ALL_COMPLETED, NewSet
+from chatgrade.orchestration import environment
+from chatgrade.orchestration.operators import Group, no_retry_on_known_errors
+from chatgrade.orchestration.triggers import SetStartedTrigger
+
+if TYPE_CHECKING:
+    from chatgrade.pipeline.context import Context as Pipeline
+
+log = logging.getLogger(__name__)
+
+STARTED_SETS = Asset("chatgrade_started_sets", watchers=[AssetWatcher("chatgrade_set_watcher", SetStartedTrigger())])
+
+RUN_XCOM = "run"
+
+
+@task(task_id="select")
+def select_conversations() -> list[Group]:
+    """The conversation that the run names, or else what the live flow has waiting."""
+    from chatgrade.pipeline import selecting
+    from chatgrade.store import live
+
+    context = get_current_context()
+    params = context["params"]
+    with no_retry_on_known_errors():
+        pipeline = _pipeline(context)
+        environment.require_judge(pipeline.settings.judge)
+        if conversation_id := str(params["conversation_id"] or "").strip():
+            run = selecting.one_conversation(pipeline, _key(context), conversation_id, force=params["force"])
+        else:
+            run = selecting.live_sample(pipeline, _key(context))
+            log.info("Not taken: %s", pipeline.transact(lambda db: live.backlog(db, pipeline.settings)))
+    return _groups(pipeline, context, run)
+
+
+@task(task_id="select")
+def select_set() -> list[Group]:
+    """The set that an event or a Param names, a new set from a query or a backfill, or the day's leftovers."""
+    context = get_current_context()
+    with no_retry_on_known_errors():
+        pipeline = _pipeline(context)
+        run = _take_set(pipeline, context)
+    return _groups(pipeline, context, run)
+
+
+def _take_set(pipeline: "Pipeline", context: Context) -> int:
+    from chatgrade.pipeline import purging, selecting
+
+    key, params, dag_run = _key(context), context["params"], context["dag_run"]
+    if dag_run.run_type == "scheduled":
+        log.info("Purged %d conversations past the retention period.", purging.apply_retention(pipeline))
+        return selecting.leftovers(pipeline, key, dag_run.run_id)
+    if dag_run.run_type == "asset_triggered":
+        set_ids = [event.extra["payload"]["set_id"] for event in _set_events(context)]
+        return selecting.stored_sets(pipeline, key, set_ids, dag_run_id=dag_run.run_id)
+
+    query = (params["query"] or "").strip()
+    if params["set_id"] is not None:
+        if query:
+            raise AirflowFailException("Give `set_id` or `query`, not both.")
+        return selecting.stored_sets(pipeline, key, [params["set_id"]], start=True, dag_run_id=dag_run.run_id)
+
+    environment.require_judge(pipeline.settings.judge)
+    is_backfill = dag_run.run_type == "backfill"
+    new = NewSet(
+        name=query[:80],
+        query_filter=query or (ALL_COMPLETED if is_backfill else ""),
+        max_conversations=params["limit"],
+        message_batches=params["message_batches"],
+        force=params["force"],
+    )
+    if is_backfill and (start := dag_run.data_interval_start) and (end := dag_run.data_interval_end):
+        return selecting.backfill(pipeline, key, new, start, end, dag_run.run_id)[0]
+    return selecting.new_set(pipeline, key, new, set_key=f"{key} {query}", dag_run_id=dag_run.run_id)[0]
+
+
+def _set_events(context: Context) -> list[Any]:
+    """Somebody may also create an event by hand, with no set in it."""
+    events = context["triggering_asset_events"].get(STARTED_SETS, [])
+    return [event for event in events if "payload" in event.extra]
+
+
+def _pipeline(context: Context) -> "Pipeline":
+    params = context["params"]
+    return environment.pipeline(judge=params["judge"], combined=params["combined"] or None)
+
+
+def _key(context: Context) -> str:
+    """A run id can be used again once its run is deleted; the time of the run tells the two apart."""
+    dag_run = context["dag_run"]
+    return f"{dag_run.dag_id}/{dag_run.run_id}/{dag_run.run_after.isoformat()}"
+
+
+def _groups(pipeline: "Pipeline", context: Context, run: int) -> list[Group]:
+    from chatgrade.store import runs
+
+    parts = pipeline.transact(lambda db: runs.split(db, run, context["params"]["max_conversation_tasks"]))
+    context["ti"].xcom_push(RUN_XCOM, run)
+    if not parts:
+        log.info("There is nothing to evaluate: no conversation matches, or each has its evaluation already.")
+    # Airflow stores at most 250 characters of a label.
+    return [Group(run=run, first=part.first, last=part.last, label=label[:200]) for part, label in parts]

@@ -1,0 +1,81 @@
+"""What a set would do and cost, found without storing or sending anything."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from chatgrade.core.answers import Question, Usage
+from chatgrade.core.screening import screen
+from chatgrade.core.sets import NewSet
+from chatgrade.core.transcript import Transcript
+from chatgrade.core.verdicts import CLASSIFIER
+from chatgrade.judges.claude.prices import cost
+from chatgrade.judges.claude.prompt import Prompt
+from chatgrade.pipeline.context import Advance, Context, unwatched
+from chatgrade.pipeline.preparing import CHUNK
+from chatgrade.store import sets
+from chatgrade.store.reading import read_conversations
+
+BYTES_PER_TOKEN = 4
+# Guesses, thinking included. Nothing but a real reply says how much the model will write.
+VERDICT_TOKENS = 200
+CLASSIFICATION_TOKENS = 60
+
+
+@dataclass
+class Estimate:
+    matches: sets.Preview
+    drawn: int
+    skipped: Counter[str]
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: Decimal | None = Decimal(0)
+
+
+def estimate(context: Context, new: NewSet, advance: Advance = unwatched) -> Estimate:
+    settings, prompt = context.settings, Prompt(context.settings)
+    sets.check(new.query_filter, new.max_conversations)
+    with context.engine.connect() as db:
+        matches, ids = sets.pick(db, sets.matches(new.query_filter), settings.judge, new.max_conversations, new.force)
+        found = Estimate(matches, len(ids), Counter())
+        for first in range(0, len(ids), CHUNK):
+            for conversation in read_conversations(db, ids[first : first + CHUNK]).values():
+                screened = screen(conversation, settings)
+                if screened.skip_reason:
+                    found.skipped[screened.skip_reason] += 1
+                elif screened.transcript and settings.judge == "claude":
+                    for usage, is_skill in _calls(prompt, screened.transcript, context, warm=found.calls > 0):
+                        _add(found, usage, cost(settings.model, usage, batched=is_skill and new.message_batches))
+                advance(1)
+    return found
+
+
+def _calls(prompt: Prompt, transcript: Transcript, context: Context, *, warm: bool) -> list[tuple[Usage, bool]]:
+    """The usage of each call for one conversation, and whether it is for skills."""
+    skills = context.skills
+    classifier = sum(_tokens(prompt.request(Question(transcript, (CLASSIFIER,)))))
+    rubrics, chat = _tokens(prompt.request(Question(transcript, skills)))
+    written, read = (0, rubrics) if warm else (rubrics, 0)
+    if context.settings.combined:
+        asked = [Usage(chat, written, read, VERDICT_TOKENS * len(skills))]
+    else:
+        followers = [Usage(0, 0, rubrics + chat, VERDICT_TOKENS)] * (len(skills) - 1)
+        asked = [Usage(0, written + chat, read, VERDICT_TOKENS), *followers]
+    return [(Usage(classifier, 0, 0, CLASSIFICATION_TOKENS), False), *((usage, True) for usage in asked)]
+
+
+def _tokens(request: dict[str, Any]) -> tuple[int, int]:
+    """Of the instructions with their schema, and of the chat."""
+    fixed = request["system"][0]["text"] + json.dumps(request["output_config"]["format"], separators=(",", ":"))
+    chat = "".join(block["text"] for block in request["messages"][0]["content"])
+    return len(fixed.encode()) // BYTES_PER_TOKEN, len(chat.encode()) // BYTES_PER_TOKEN
+
+
+def _add(found: Estimate, usage: Usage, price: Decimal | None) -> None:
+    found.calls += 1
+    found.input_tokens += usage.input_tokens + usage.cache_write_tokens + usage.cache_read_tokens
+    found.output_tokens += usage.output_tokens
+    found.cost_usd = None if price is None or found.cost_usd is None else found.cost_usd + price

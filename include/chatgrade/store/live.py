@@ -1,0 +1,115 @@
+"""The live flow's share of the conversations."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, Connection, and_, case, exists, func, or_, select
+
+from chatgrade.core.settings import Settings
+from chatgrade.store import runs
+from chatgrade.store.database import among
+from chatgrade.store.eligibility import can_be_judged, current_evaluation, is_reopened, is_settled, on_channel
+from chatgrade.store.tables.results import evaluations
+from chatgrade.store.tables.source import conversations, sample_point
+from chatgrade.store.tables.work import pace
+
+RUN_SIZE = 100
+HOLD = timedelta(minutes=15)
+
+e, c = evaluations.c, conversations.c
+
+
+@dataclass(frozen=True)
+class Work:
+    begun: list[int]
+    """Evaluations that are stranded or due for a retry, and need no more room in the daily limit."""
+    new: list[str]
+    """Conversations, in hash order."""
+
+    def __bool__(self) -> bool:
+        return bool(self.begun or self.new)
+
+
+@dataclass(frozen=True)
+class Backlog:
+    waiting: int
+    expired: int
+    """Sampled, and too old before their turn came."""
+
+
+def find_work(db: Connection, settings: Settings, limit: int = RUN_SIZE) -> Work:
+    """What a run would take now. The sensor asks the same, so it never fires for nothing."""
+    if held_by(db, settings):
+        return Work([], [])
+    stranded = and_(runs.is_stranded, e.set_id.is_(None))
+    due = and_(e.state == "failed", e.retry_at <= func.now(), e.draw == "live", e.first_call_at.is_not(None))
+    unfinished = select(e.id).where(e.judge == settings.judge, e.current, ~e.message_batches, or_(stranded, due))
+    begun = list(db.scalars(unfinished.order_by(e.id).limit(limit)))
+
+    room = min(limit - len(begun), room_today(db, settings))
+    if room <= 0:
+        return Work(begun, [])
+    # CASE makes Postgres look at the messages only of conversations that still need a decision.
+    ready = case((_undecided(settings, e.retry_at <= func.now(), begun), is_settled(settings.settle_seconds)))
+    new = select(c.sys_id).where(_sampled(settings), _recent(settings), ready).order_by(sample_point).limit(room)
+    return Work(begun, list(db.scalars(new)))
+
+
+def take_work(db: Connection, run: int, settings: Settings) -> None:
+    work = find_work(db, settings, max(0, RUN_SIZE - runs.size(db, run)))
+    runs.resume(db, run, among(e.id, work.begun))
+    if work.new:
+        terms = runs.Terms(
+            judge=settings.judge, draw="live", weight=100 / settings.sample_percent, combined=settings.combined
+        )
+        reached = sample_point <= func.chatgrade_sample_point(work.new[-1])
+        passed = and_(current_evaluation(settings.judge), _sampled(settings), _recent(settings), reached)
+        runs.adopt(db, passed, terms.draw, terms.weight)
+        runs.take_up(db, run, work.new, terms)
+
+
+def room_today(db: Connection, settings: Settings) -> int:
+    """The daily limit, less the conversations judged today and those on their way to a first call."""
+    counted = or_(
+        e.first_call_at >= func.date_trunc("day", func.now(), "UTC"),
+        and_(e.first_call_at.is_(None), e.state == "processing"),
+    )
+    used = db.execute(select(func.count()).where(e.rationed, e.judge == settings.judge, counted)).scalar_one()
+    return settings.daily_limit - used
+
+
+def held_by(db: Connection, settings: Settings) -> str | None:
+    """The recent fault of the account for which the live flow is pausing."""
+    own = and_(pace.c.judge == settings.judge, pace.c.model == settings.model)
+    return db.execute(select(pace.c.fault).where(own, pace.c.fault_at > func.now() - HOLD)).scalar()
+
+
+def backlog(db: Connection, settings: Settings) -> Backlog:
+    waiting = select(func.count()).where(
+        _sampled(settings), _recent(settings), _undecided(settings, e.retry_at.is_not(None), [])
+    )
+    # What was already too old when the live flow first ran has not expired: it was never due.
+    began = select(func.min(e.created_at)).where(e.rationed, e.judge == settings.judge).scalar_subquery()
+    lookback = timedelta(days=settings.lookback_days)
+    expired = select(func.count()).where(
+        _sampled(settings),
+        c.conversation_completed.between(began - lookback, func.now() - lookback),
+        ~exists().where(current_evaluation(settings.judge)),
+    )
+    return Backlog(db.execute(waiting).scalar_one(), db.execute(expired).scalar_one())
+
+
+def _sampled(settings: Settings) -> ColumnElement[bool]:
+    return and_(sample_point < settings.sample_percent, can_be_judged, on_channel(settings.channels))
+
+
+def _recent(settings: Settings) -> ColumnElement[bool]:
+    return c.conversation_completed > func.now() - timedelta(days=settings.lookback_days)
+
+
+def _undecided(settings: Settings, retry: ColumnElement[bool], taken: list[int]) -> ColumnElement[bool]:
+    unanswered = or_(e.state == "canceled", and_(e.state == "failed", retry, ~among(e.id, taken)))
+    # A Message Batch could keep the live flow waiting for a day, so its leftovers are the batch DAG's.
+    again = or_(and_(unanswered, ~e.message_batches), is_reopened)
+    evaluated = select(func.coalesce(again, False)).where(current_evaluation(settings.judge)).scalar_subquery()
+    return func.coalesce(evaluated, True)
