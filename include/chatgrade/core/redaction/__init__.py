@@ -1,23 +1,52 @@
-"""Replaces personal data and secrets in a transcript with placeholders such as <EMAIL_1>."""
+"""Replaces personal data and secrets in a transcript with placeholders such as <EMAIL_1>.
 
-import re
+A value is found by its format, by a label beside it or by the question that it answers, and is then looked for
+everywhere else. Every step is linear in the length of the transcript.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from chatgrade.core.transcript import Transcript
 
-_EMAIL = r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"
+from . import addresses, birthdays, formats, labels, names, numbers, secure
+from .credentials import echoes as credential_echoes
+from .page import Finding, Page
 
 
 def redact(
     transcript: Transcript, *, secrets: Iterable[str] = (), user: str | None = None, attributes: Mapping[str, str] = {}
 ) -> Transcript:
     """`secrets` are the texts of inputs marked secure; `user` and `attributes` are the user's own record."""
-    known = [rf"(?<!\w){re.escape(secret)}(?!\w)" for secret in sorted(secrets, key=len, reverse=True) if secret]
-    pattern = re.compile("|".join([f"(?P<email>{_EMAIL})", *known]))
-    seen: dict[str, dict[str, int]] = {"EMAIL": {}, "SECRET": {}}
+    page = Page(transcript, [*attributes.items(), ("user", user or "")])
+    found = [
+        *secure.find(page, secrets),
+        *formats.find(page),
+        *labels.find(page),
+        *numbers.find(page),
+        *addresses.find(page),
+        *names.find(page),
+    ]
+    echoes = (credential_echoes, numbers.echoes, birthdays.echoes, addresses.echoes, names.echoes)
+    texts = iter(_replace(page, found + [echo for search in echoes for echo in search(page, found)]))
+    return transcript.map_text(lambda _: next(texts))
 
-    def placeholder(match: re.Match[str]) -> str:
-        kind = "EMAIL" if match["email"] else "SECRET"
-        return f"<{kind}_{seen[kind].setdefault(match[0].lower(), len(seen[kind]) + 1)}>"
 
-    return transcript.map_text(lambda text: pattern.sub(placeholder, text))
+def _replace(page: Page, found: list[Finding]) -> list[str]:
+    """The page's texts with placeholders in. Where findings overlap, all that any of them covers is replaced."""
+    kinds = {finding.key: finding.kind for finding in reversed(found)}
+    counts: Counter[str] = Counter()
+    placeholders: dict[str, str] = {}
+    pieces: defaultdict[int, list[str]] = defaultdict(list)
+    done = list(page.starts)
+    for start, end, _, key in sorted(found, key=lambda finding: (finding.start, -finding.end)):
+        index = page.index(start)
+        if end <= done[index]:
+            continue
+        if key not in placeholders:
+            counts[kinds[key]] += 1
+            placeholders[key] = f"<{kinds[key]}_{counts[kinds[key]]}>"
+        if start >= done[index] or pieces[index][-1] != placeholders[key]:
+            pieces[index] += page.original[done[index] : start], placeholders[key]
+        done[index] = end
+    return ["".join(pieces[index]) + page.original[done[index] : end] for index, end in enumerate(page.ends)]

@@ -1,0 +1,74 @@
+"""E-mail addresses, keys and ids that their shape gives away."""
+
+import re
+from collections.abc import Iterator
+
+from stdnum import iban
+
+from .page import LETTER, Finding, Page
+
+_DOMAIN = re.compile(rf"(?:@|%40|\[at\]|\(at\))(?:(?:{LETTER}|[0-9-]){{1,63}}+\.){{1,8}}[a-z]{{2,24}}")
+_LOCAL_PART_BACKWARDS = re.compile(rf"(?:{LETTER}|[0-9_.+-]|'(?=[a-z]{{1,20}}(?:\.|\b)))*(?:{LETTER}|[0-9])")
+_URL_PASSWORD = re.compile(r"://[^\s/:@]{0,64}:([^\s/]{1,128})@")
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----(?:[^\0-]|-(?!----))*+(?:-----END [A-Z ]{0,40}-----)?"
+)
+_LONG_RUN = re.compile(r"(?<![\w-])[\w-]{16,}+", re.ASCII)
+_KEY = re.compile(
+    r"(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|npm_|pypi-|hf_|whsec_|dapi|AIza)(?=\D*\d)[\w-]{16,}"
+    r"|(?:AKIA|ASIA)[A-Z0-9]{16}\b"
+    r"|(?:eyJ[\w-]{8,}|SG\.[\w-]{16,})(?:\.[\w-]+){1,4}"  # JSON Web Tokens
+    r"|\d{6}(?:-\d{6}){7}\b"  # BitLocker recovery keys
+    r"|[A-Z0-9]{5}(?:-[A-Z0-9]{5}){4}\b",  # product keys
+    re.ASCII,
+)
+_CASE_OR_DIGIT_CHANGE = re.compile(r"[a-z](?=[A-Z0-9])|[0-9](?=[A-Za-z])|[A-Z](?=[0-9])")
+_BASE64 = re.compile(r"[\w+/-]*+={0,2}", re.ASCII)
+_TWO_LETTERS_TWO_DIGITS = re.compile(r"[0-9](?<=[a-z]{2}[0-9])(?<![a-z0-9]{3}[0-9])[0-9]")
+_IBAN = re.compile(r"[a-z]{2}\d\d(?:[ -]?[a-z0-9]){11,30}")
+_NATIONAL_INSURANCE = re.compile(r"[A-Z](?<![\w-].)(?<!K(?=B))[A-Z] ?\d\d ?\d\d ?\d\d ?[A-D]\b", re.ASCII)
+
+
+def find(page: Page) -> Iterator[Finding]:
+    passwords = {match.end(1): match for match in _URL_PASSWORD.finditer(page.text)}
+    for match in passwords.values():
+        if not re.fullmatch(r"\$[A-Z_]+|[$<{].*[>}]|pass(?:word)?", match[1]):
+            yield Finding(*match.span(1), "PASSWORD", match[1])
+    for domain in _DOMAIN.finditer(page.folded):
+        local = _LOCAL_PART_BACKWARDS.match(page.before(domain.start(), 64)[::-1])
+        if local and domain.start() not in passwords:
+            host = re.sub(r"^(?:%40|.at[\])])", "@", domain[0])
+            yield Finding(domain.start() - local.end(), domain.end(), "EMAIL", local[0][::-1] + host)
+    for match in _PRIVATE_KEY.finditer(page.text):
+        yield Finding(*match.span(), "TOKEN", match[0].strip())
+    yield from _keys(page)
+    yield from _ibans(page)
+    for match in _NATIONAL_INSURANCE.finditer(page.text):
+        yield Finding(*match.span(), "ID", match[0].replace(" ", "").lower())
+
+
+def _keys(page: Page) -> Iterator[Finding]:
+    done = 0
+    for run in _LONG_RUN.finditer(page.text):
+        if run.start() < done:
+            continue
+        if key := _KEY.match(page.text, run.start()) or (_is_random(run[0]) and _BASE64.match(page.text, run.start())):
+            done = key.end()
+            yield Finding(*key.span(), "TOKEN", key[0])
+
+
+def _is_random(run: str) -> bool:
+    """Long, and changing between capitals, small letters and digits more often than any name. Hex ids stay."""
+    mixed = len(run) >= 24 and run != run.lower() and run != run.upper() and any(map(str.isdigit, run))
+    return mixed and len(_CASE_OR_DIGIT_CHANGE.findall(run)) > len(run) * 0.3
+
+
+def _ibans(page: Page) -> Iterator[Finding]:
+    for hint in _TWO_LETTERS_TWO_DIGITS.finditer(page.folded):
+        if match := _IBAN.match(page.folded, start := hint.start() - 2):
+            # The words after it look like more groups.
+            for group in reversed(list(re.finditer(r"\w+", match[0]))):
+                number = re.sub(r"[ -]", "", match[0][: group.end()])
+                if len(number) >= 15 and iban.is_valid(number, check_country=False):
+                    yield Finding(start, start + group.end(), "BANK", number)
+                    break
