@@ -1,0 +1,73 @@
+import json
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from chatgrade.cli.app import app, err, out, say, settings
+from chatgrade.cli.options import Combined, Judge
+
+if TYPE_CHECKING:
+    from chatgrade.core.agreement import Estimate
+    from chatgrade.pipeline.agreement import Agreement
+
+
+@app.command()
+def agreement(
+    file: Annotated[Path, typer.Argument(help="Conversations in JSON Lines, each with `labels`.")],
+    judge: Judge = None,
+    combined: Combined = None,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=SKILL", help="The skill that a label checks. May be repeated.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines instead of a table.")] = False,
+) -> None:
+    """Score labelled conversations, and show how well the judge agrees with the labels. Stores nothing."""
+    overrides = {"judge": judge, "combined": combined}
+    chosen = settings().model_copy(update={name: value for name, value in overrides.items() if value is not None})
+    from chatgrade.judges.base import skill_keys
+    from chatgrade.orchestration.environment import claude_client
+    from chatgrade.pipeline.agreement import compare, label_skills, read_cases
+    from chatgrade.pipeline.direct import score_conversations
+    from chatgrade.sources.files import read_json_lines
+
+    skill_of = label_skills(skill_keys(chosen), label or ())
+    cases, unused = read_cases(read_json_lines(file), skill_of, str(file))
+    if unused:
+        say(f"Labels that check no skill: {', '.join(unused[:20])}.")
+    client = claude_client() if chosen.judge == "claude" else None
+    with err.status(f"Scoring {len(cases):,} conversations"):
+        results = score_conversations([case.conversation for case in cases], chosen, client)
+        rows = compare(cases, results, skill_of)
+
+    if as_json:
+        print(*(json.dumps(asdict(row)) for row in rows), sep="\n")
+    else:
+        _show(rows, chosen.judge)
+    for reason, count in Counter(result.skip_reason for result in results if result.state == "skipped").items():
+        say(f"{count:,} skipped as {reason}.")
+    failures = Counter(result.error for result in results if result.state == "failed")
+    for cause, count in failures.most_common(5):
+        say(f"{count:,} failed: {cause}", "red")
+    if failures:
+        raise typer.Exit(1)
+
+
+def _show(rows: list["Agreement"], judge: str) -> None:
+    from chatgrade.cli.tables import number, table
+
+    shown = table("Skill, label", "Measure", number(f"{judge.capitalize()} judge"), number("Length alone"))
+    shown.add_column("Scored", justify="right")
+    for row in rows:
+        name = row.skill if row.label == row.skill else f"{row.skill},\n{row.label}"
+        shown.add_row(name, row.measure, _figure(row.judge), _figure(row.length), f"{row.scored:,}/{row.labelled:,}")
+    out.print(shown)
+    say("In brackets: the 95% interval. A dash: too few scores, or the scores or the labels never vary.")
+
+
+def _figure(found: "Estimate | None") -> str:
+    if found is None:
+        return "-"
+    return f"{found.value:.2f}" + (" ({:.2f}, {:.2f})".format(*found.interval) if found.interval else "")

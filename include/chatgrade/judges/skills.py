@@ -1,12 +1,14 @@
 """The skills in use: the built-in rubrics, and those in the user's folder.
 
-A rubric is a text file named KEY.md: a `# Title` line, what to look for, and a line for each score from 1 to 5.
+A rubric is a text file named KEY.md: a `# Title` line, what to look for, and what earns each score from 1 to 5.
 """
 
 import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+
+from charset_normalizer import from_path
 
 from chatgrade.core.errors import SetupError
 from chatgrade.core.transcript import tidy
@@ -21,7 +23,7 @@ BUILT_IN = (
     "smooth_flow",
     "truthfulness",
 )
-RESERVED = (CLASSIFIER, "request_completion")
+RESERVED = (CLASSIFIER, "request_completion", "satisfaction")
 
 # Every rubric is sent with every call, so these bound the cost of a slip such as naming the wrong folder.
 MAX_SKILLS = 30
@@ -29,8 +31,10 @@ MAX_BYTES = 20_000
 MAX_TITLE = 60
 
 _KEY = re.compile(r"[a-z][a-z0-9_]{0,29}")
-# "5: ...", "- **5** ...", "Score 5 - ...", "| 5 | ..." and "5点：..." all name a level.
-_LEVEL = re.compile(r"^[-*+•#|>\s]*(?:[^\W\d_]+ ?)?([1-5１-５])(?!\d)", re.MULTILINE)
+_HEADING = re.compile(r"#+([^\n]*)\n?")
+# "5: ...", "- **5** ...", "Score 5 - ...", "| 5 | ...", "5点：..." and "... 5 = warm" all name a level.
+_LEVEL = re.compile(r"^[-*+•#|> ]*(?:[^\W\d_]+ ?)?(\d)(?!\d)|(?<!\d)(\d)(?= ?[:=])", re.MULTILINE)
+_OFF_SCALE = re.compile(r"^[-*+• ]*(0|[6-9]|100?)\** ?[:=：](?!\d)", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,23 +72,30 @@ def _read_folder(folder: Path) -> dict[str, Skill]:
 
 
 def _is_rubric(path: Path) -> bool:
-    """Editors and Kubernetes volumes leave hidden files and lock files beside the real ones."""
-    ignored = path.name.startswith((".", "~", "_")) or path.stem.lower() == "readme"
-    return not ignored and path.suffix.lower() in (".md", ".markdown", ".txt")
+    """Editors, Windows and Kubernetes volumes leave files of their own beside the real ones."""
+    name = path.name.lower()
+    stray = name.startswith((".", "~", "_", "#", "readme")) or name.endswith(("~", ".bak", "desktop.ini", "thumbs.db"))
+    return not (stray or path.is_dir())
 
 
 def _read(path: Path) -> Skill:
+    if path.suffix.lower() not in (".md", ".markdown", ".txt"):
+        raise _broken(path, "a rubric is a text file whose name ends in .md or .txt")
     key = re.sub(r"[\s-]+", "_", path.stem.lower().removesuffix(".md").strip())
     if not _KEY.fullmatch(key):
         raise _broken(path, "its name must be 1 to 30 letters (a-z), digits or underscores, and start with a letter")
     if key in RESERVED:
         raise _broken(path, f"the key `{key}` is reserved; rename the file")
-    heading, _, rubric = tidy(_text(path)).partition("\n")
-    title = heading.strip("# ")
-    if not heading.startswith("#") or not 0 < len(title) <= MAX_TITLE:
-        raise _broken(path, f"the first line must be a title of at most {MAX_TITLE} characters, such as `# Empathy`")
-    if missing := sorted({1, 2, 3, 4, 5} - set(map(int, _LEVEL.findall(rubric)))):
-        raise _broken(path, f"no line says what earns a {missing[0]}; add one that starts with `{missing[0]}:`")
+
+    title, rubric = key.replace("_", " ").title(), tidy(_text(path))
+    if heading := _HEADING.match(rubric):
+        title, rubric = heading[1].strip("# "), rubric[heading.end() :]
+    if not 0 < len(title) <= MAX_TITLE:
+        raise _broken(path, f"the title on its first line must have 1 to {MAX_TITLE} characters")
+    if outside := _OFF_SCALE.search(rubric):
+        raise _broken(path, f"it describes a score of {outside[1]}, but scores run from 1 to 5")
+    if missing := sorted({1, 5} - {int(leading or inline) for leading, inline in _LEVEL.findall(rubric)}):
+        raise _broken(path, f"it does not say what earns a {missing[0]}; add a line that starts with `{missing[0]}:`")
     return Skill(key, title, rubric)
 
 
@@ -92,11 +103,12 @@ def _text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise _broken(path, f"it is larger than the limit of {MAX_BYTES:,} bytes")
-        return path.read_text(encoding="utf-8-sig")
+        text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252", "cp932"], threshold=1).best()
     except OSError as error:
         raise _broken(path, str(error.strerror)) from None
-    except UnicodeDecodeError:
-        raise _broken(path, "it is not UTF-8 text; save it as UTF-8") from None
+    if text is None:
+        raise _broken(path, "it cannot be read as text; save it as UTF-8")
+    return str(text)
 
 
 def _broken(path: Path, cause: str) -> SetupError:

@@ -56,14 +56,17 @@ CONDITION = Cue(
 )
 OPPOSITES = (
     (Cue("available", "disponivel", "利用可能"), Cue("unavailable", "indisponivel", "利用不可")),
-    (Cue("enabled|active", "ativ(?:ad)?[oa]", "有効"), Cue("disabled|inactive|expired", "desativad[oa]|inativ[oa]", "無効")),
-    (Cue("approved", "aprovad[oa]", "承認され"), Cue("rejected|denied|declined", "(?:recus|rejeit|neg)ad[oa]", "却下|拒否")),
+    (Cue("enabled|active", "ativ(?:ad)?[oa]", "有効"),
+     Cue("disabled|inactive|expired", "desativad[oa]|inativ[oa]", "無効")),
+    (Cue("approved", "aprovad[oa]", "承認され"),
+     Cue("rejected|denied|declined", "(?:recus|rejeit|neg)ad[oa]", "却下|拒否")),
     (Cue("allowed|permitted", "permitid[oa]s?", "許可"), Cue("forbidden|prohibited|banned", "proibid[oa]s?", "禁止")),
     (Cue("unlocked", "desbloquead[oa]", "解除され"), Cue("locked", "bloquead[oa]", "ロックされ")),
     (Cue("(?:is|still) open|on hold|pending|in progress", "abert[oa]|pendente|em andamento", "対応中|保留"),
      Cue("closed|resolved", "fechad[oa]|resolvid[oa]", "解決済|クローズ")),
     (Cue("required|mandatory", "obrigatori[oa]", "必須"), Cue("optional", "opcional", "任意")),
-    (Cue("online|is up|operational", "no ar", "オンライン|稼働"), Cue("offline|is down|outage", "fora do ar", "オフライン|停止中")),
+    (Cue("online|is up|operational", "no ar", "オンライン|稼働"),
+     Cue("offline|is down|outage", "fora do ar", "オフライン|停止中")),
     (Cue("succe(?:ss|eded|ssful|ssfully)", "sucesso", "成功"), Cue("failed|failure", "falh(?:a|ou)", "失敗")),
 )  # fmt: skip
 
@@ -163,8 +166,8 @@ SUGGESTS = Cue("try|please|(?:can|could) you|you (?:should|can|need)", "tente|po
 ACKNOWLEDGES = Cue("since|as you|you(?:'ve| have)|did ?n[o']?t|after", "como voce|ja que", "とのこと|ですね")
 OFFERS_MORE = Cue("(?:anything|something|what) else|any other|further", "algo mais|mais alguma", "他に|ほかに")
 NOT_UNDERSTOOD = Cue(
-    """(?:(?:did|do|could) ?n[o']?t|can'?t|cannot|unable to) (?:quite )?(?:understand|catch|get that|follow)|rephrase
-    not sure (?:what you|i understand)|trouble understanding""",
+    """(?:(?:did|do|could) ?n[o']?t|can'?t|cannot|unable to) (?:quite )?(?:understand|catch|get that|follow)
+    rephrase|not sure (?:what you|i understand)|trouble understanding""",
     r"nao (?:entendi|compreendi|consegui entender)|reformul\w+",
     "理解できません|[わ分]かりませんでした|言い換えて|別の(?:言い方|表現|言葉)|聞き取れ",
 )

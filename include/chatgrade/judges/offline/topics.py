@@ -8,7 +8,6 @@ from chatgrade.core.verdicts import Category, Classification
 from chatgrade.judges.offline.lexicon import SMALL_TALK, Cue
 from chatgrade.judges.offline.reading import terms
 
-
 # Narrow topics come first, and win a tie: "VPN password" is about the VPN.
 TOPICS: dict[str, tuple[Category, Cue]] = {
     "VPN": ("IT", Cue("vpn|anyconnect|globalprotect|remote access", "acesso remoto", "リモート(?:接続|アクセス)")),
@@ -28,7 +27,8 @@ TOPICS: dict[str, tuple[Category, Cue]] = {
     "Files and storage": ("IT", Cue("onedrive|sharepoint|shared (?:drive|folder)|backup|disk space|deleted files?",
                                     "pasta compartilhada|arquivos?", "共有(?:フォルダ|ドライブ)|バックアップ")),
     "Software": ("IT", Cue("software|install(?:ed|ing|ation)?|licen[cs]es?|excel|adobe",
-                           "instal(?:ar|acao)|licenca(?!.[mp]aternidade)|aplicativo", "インストール|ライセンス|ソフト")),
+                           "instal(?:ar|acao)|licenca(?!.[mp]aternidade)|aplicativo",
+                           "インストール|ライセンス|ソフト")),
     "Access": ("IT", Cue("access (?:to|request)|permissions?|log ?in|sign.?in|sso", "acesso|permissao",
                          "アクセス|権限|ログイン|サインイン")),
     "Mobile phone": ("IT", Cue("iphone|android|smartphone|(?:work|company) (?:phone|mobile)|sim card", "celular",
