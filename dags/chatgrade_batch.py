@@ -72,5 +72,5 @@ with DAG(
         ),
         **shared_params(),
     },
-):
-    evaluate(select_set())
+) as dag:
+    evaluate(select_set(), daily_duties=True)

@@ -44,7 +44,7 @@ with DAG(
         ),
         **shared_params(),
     },
-):
+) as dag:
     # Slow retries keep a broken set-up from making a stream of failed runs.
     wait = CompletedConversationSensor(task_id="wait_for_conversations", retries=30, retry_delay=timedelta(seconds=45))
     evaluate(wait >> select_conversations())

@@ -10,6 +10,7 @@ from tests.support.desk import SETS
 from tests.support.simulator import Error
 
 SINGLE, BATCH = "chatgrade_single", "chatgrade_batch"
+XCOM_TABLES = "SELECT tablename FROM pg_tables WHERE tablename LIKE 'xcom%'"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -92,7 +93,7 @@ def test_an_sql_update_starts_a_set_and_nothing_private_leaks(airflow):
     assert labels(airflow, BATCH, run["dag_run_id"], "build_transcript")[0] == "conversations 1-2 of 5"
 
     logs = "".join(path.read_text() for path in airflow.home.rglob("*.log"))
-    xcoms = str(airflow.metadata.sql("SELECT value FROM xcom"))
+    xcoms = str([airflow.metadata.sql(f"SELECT * FROM {name}") for (name,) in airflow.metadata.sql(XCOM_TABLES)])
     requests = json.dumps([call.body for call in desk.sim.calls])
     assert "build_transcript" in logs
     assert "hr_scope" in xcoms

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from chatgrade.core.sets import NewSet
+from chatgrade.pipeline.selecting import new_set
 from tests.support.chats import bot, chat, chat_id, chats, user
 from tests.support.desk import EVALUATIONS, SETS
 from tests.support.simulator import Reply
@@ -43,9 +45,6 @@ def test_failed_work_exits_with_1_and_stands_beside_the_mean(cli, desk, sim):
 
 def test_the_same_command_resumes_a_set_whose_process_died(cli, desk):
     desk.add(*chats(5))
-    from chatgrade.core.sets import NewSet
-    from chatgrade.pipeline.selecting import new_set
-
     new_set(desk.context, "died", NewSet(name="state=completed", query_filter="state=completed", max_conversations=2))
     assert cli("evaluate", *EVERYTHING, "--limit", 2)[0] == 0
     assert (desk.count(SETS), list(desk.states().values())) == (1, ["complete"] * 2)

@@ -153,6 +153,16 @@ class Airflow:
 
         return self.wait_for(f"the run {run_id} of {dag_id}", ended, timeout)
 
+    def first_error(self, dag_id: str, run_id: str) -> str:
+        """What the run's first failed task raised."""
+        tasks = f"/dags/{dag_id}/dagRuns/{run_id}/taskInstances"
+        for task in self.api("GET", tasks, state="failed", order_by="end_date")["task_instances"]:
+            log = self.api("GET", f"{tasks}/{task['task_id']}/logs/{task['try_number']}", map_index=task["map_index"])
+            for entry in log["content"]:
+                for error in entry.get("error_detail", ()):
+                    return f"{task['task_id']}: {error['exc_value']}"
+        return "No task logged a cause."
+
     def wait_for(self, what: str, look: Callable[[], T | None], timeout: float = 180) -> T:
         deadline = time.monotonic() + timeout
         while not (found := look()):

@@ -60,8 +60,8 @@ def shared_params() -> dict[str, Any]:
     }
 
 
-def evaluate(groups: Any) -> None:
-    """Add the tasks that follow `select`, whose output `groups` is."""
+def evaluate(groups: Any, *, daily_duties: bool = False) -> None:
+    """Add the tasks that follow `select`, whose output `groups` is. `daily_duties` fall to scheduled runs."""
     # After a task that failed, the others still do what they can, and `finalize` always accounts for the rest.
     regardless = TriggerRule.ALL_DONE
     by_group = "{{ task.group.label }}"
@@ -72,7 +72,7 @@ def evaluate(groups: Any) -> None:
     invoke = InvokeSkillOperator.partial(
         task_id="invoke_skill", map_index_template="{{ task.work.skill }}", trigger_rule=regardless
     )
-    finished = finalize()
+    finished = finalize(daily_duties)
     build.expand(group=groups) >> classify.expand(group=groups) >> invoke.expand(work=list_skills(groups)) >> finished
     # A teardown has no say in the state of the run, so a run with failed work is announced and is still red.
     finished >> announce().as_teardown()
@@ -94,7 +94,7 @@ def list_skills(groups: list[Group]) -> list[SkillWork]:
 
 
 @task(trigger_rule=TriggerRule.ALL_DONE, multiple_outputs=False)
-def finalize() -> dict[str, Any]:
+def finalize(daily_duties: bool) -> dict[str, Any]:
     """Derive the last metrics and close the sets. Fails if any evaluation did."""
     from chatgrade.pipeline import finalizing
 
@@ -102,8 +102,9 @@ def finalize() -> dict[str, Any]:
     run = context["ti"].xcom_pull("select", key=RUN_XCOM)
     if run is None:
         raise AirflowFailException("Nothing was selected. The log of the first failed task has the cause.")
+    daily = daily_duties and context["dag_run"].run_type == "scheduled"
     with no_retry_on_known_errors():
-        summary = finalizing.finalize(environment.pipeline(), run)
+        summary = finalizing.finalize(environment.pipeline(), run, daily=daily)
         counts = {"states": dict(summary.states), "skipped": dict(summary.skipped)}
         context["ti"].xcom_push("counts", counts)
         log.info("Evaluations: %s", counts)

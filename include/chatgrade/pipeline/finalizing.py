@@ -4,6 +4,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
+from chatgrade.pipeline import outcomes
 from chatgrade.pipeline.context import Context
 from chatgrade.store import finishing, runs, sets, summary
 from chatgrade.store.runs import Part
@@ -11,7 +12,7 @@ from chatgrade.store.runs import Part
 CHUNK = 1_000
 
 
-def finalize(context: Context, run: int) -> summary.Summary:
+def finalize(context: Context, run: int, *, daily: bool = False) -> summary.Summary:
     """Derive the last metrics, fail what is unanswered, and close the sets that have no work left."""
     part = Part(run)
     while done := context.transact(
@@ -25,4 +26,6 @@ def finalize(context: Context, run: int) -> summary.Summary:
         sets.close(db)
         return summary.of_run(db, run)
 
-    return context.transact(close)
+    outcome = context.transact(close)
+    outcomes.refresh(context.engine, context.settings, daily=daily)
+    return outcome

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from chatgrade.pipeline import outcomes
 from chatgrade.pipeline.context import Advance, Context, unwatched
 from chatgrade.store import purging, sets
 
@@ -16,6 +17,7 @@ def purge(context: Context, ids: Sequence[str], advance: Advance = unwatched) ->
         context.transact(partial(purging.purge, ids=some))
         advance(len(some))
     context.transact(sets.close)
+    outcomes.refresh(context.engine, context.settings)
 
 
 def apply_retention(context: Context) -> int:

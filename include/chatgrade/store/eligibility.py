@@ -81,7 +81,9 @@ is_reopened = and_(
     ),
 )
 
-is_hopeless = exists().where(calls.c.evaluation_id == evaluations.c.id, calls.c.state == "hopeless")
+is_hopeless = (
+    exists().where(calls.c.evaluation_id == evaluations.c.id, calls.c.state == "hopeless").correlate_except(calls)
+)
 
 is_retryable = or_(evaluations.c.state == "canceled", and_(evaluations.c.state == "failed", ~is_hopeless))
 

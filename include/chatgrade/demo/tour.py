@@ -1,0 +1,95 @@
+"""What the demo does: it loads the samples, and has both DAGs score them."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from sqlalchemy import Engine
+
+from chatgrade.core.errors import SetupError
+from chatgrade.core.sets import ALL_COMPLETED, DEFAULT_LIMIT, NewSet
+from chatgrade.demo import samples
+from chatgrade.demo.airflow import DAGS, Airflow, local_airflow
+from chatgrade.demo.postgres import private_postgres
+from chatgrade.sources.files import import_records
+from chatgrade.store import sets
+from chatgrade.store.database import connect
+from chatgrade.store.migrations import upgrade
+
+SINGLE, BATCH = DAGS
+Say = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Demo:
+    airflow: Airflow
+    engine: Engine
+    judge: str
+    variables: dict[str, str]
+    """They point the CLI at this demo."""
+
+
+@contextmanager
+def running_demo(port: int, say: Say) -> Iterator[Demo]:
+    key = os.environ.get("ANTHROPIC_API_KEY")
+    judge = "claude" if key else "offline"
+    if key:
+        say(f"Judge: Claude, since ANTHROPIC_API_KEY is set. It will score about {DEFAULT_LIMIT} chats, at your cost.")
+    else:
+        say("Judge: offline, since ANTHROPIC_API_KEY is not set. No chat leaves this machine.")
+
+    say("Starting PostgreSQL")
+    with private_postgres() as postgres:
+        url = postgres.create_database("chatgrade")
+        engine = connect(url)
+        upgrade(engine)
+        records = samples.conversations(datetime.now(UTC))
+        import_records(engine, records)
+        say(f"Loaded {len(records)} synthetic conversations")
+
+        variables = {
+            "AIRFLOW_CONN_CHATGRADE_DB": url,
+            # With no password, the SDK reads the key from the environment, so it is written to no file.
+            "AIRFLOW_CONN_ANTHROPIC_DEFAULT": json.dumps({"conn_type": "anthropic"}),
+            "AIRFLOW__CHATGRADE__JUDGE": judge,
+        }
+        say("Starting Airflow")
+        with local_airflow(postgres.create_database("airflow"), variables, port) as airflow:
+            yield Demo(airflow, engine, judge, variables | {"AIRFLOW_HOME": str(airflow.home)})
+
+
+def score_samples(demo: Demo, say: Say) -> None:
+    airflow = demo.airflow
+    for dag_id in DAGS:
+        airflow.unpause(dag_id)
+    small = airflow.trigger(BATCH, query="channel=slack^attributes.release=4.2", limit=3, max_conversation_tasks=100)
+    live = airflow.wait_for("the live flow", lambda: airflow.runs(SINGLE))[0]["dag_run_id"]
+    _follow(airflow, SINGLE, live, "the live 10% sample of the last week", say)
+    _follow(airflow, BATCH, small, "a set of 3, with a task for each conversation", say)
+
+    # The offline judge is free, so it scores them all.
+    limit = DEFAULT_LIMIT if demo.judge == "claude" else 1_000
+    with demo.engine.begin() as db:
+        set_id = sets.create(
+            db, NewSet(name="Eight weeks of chats", query_filter=ALL_COMPLETED, max_conversations=limit)
+        )
+        sets.start(db, set_id)
+
+    def run_of_set() -> str | None:
+        with demo.engine.connect() as db:
+            run_id: str | None = sets.get(db, set_id).dag_run_id
+        return run_id
+
+    _follow(
+        airflow, BATCH, airflow.wait_for("the set's run", run_of_set), "a set over all weeks, started by its asset", say
+    )
+
+
+def _follow(airflow: Airflow, dag_id: str, run_id: str, what: str, say: Say) -> None:
+    say(f"Running {dag_id}: {what}")
+    if airflow.finished(dag_id, run_id, timeout=1_800)["state"] != "success":
+        raise SetupError(f"{dag_id} failed. {airflow.first_error(dag_id, run_id)}")
+    say(f"  {dag_id}: success")
