@@ -1,4 +1,4 @@
-"""CPU time of redaction on the reference workload and on hostile text, and what it replaces in public chats.
+"""CPU time of redaction on the reference workload and on hostile text, and what it replaces in sample chats.
 
 Usage: python benchmarks/redaction.py [DATA_FOLDER]
 """
@@ -67,6 +67,21 @@ def public_chats(folder):
         print(f"Placeholders in {name}: {dict(kinds)}")
 
 
+def examples():
+    lines = Path(__file__).with_name("redaction_examples.txt").read_text(encoding="utf-8").splitlines()
+    counts = Counter()
+    for line in (line for line in lines if not line.startswith("#")):
+        texts, values = re.sub("[«»]", "", line).split(" // "), re.findall("«(.*?)»", line)
+        chat = Transcript(tuple(Turn("bot" if n % 2 else "user", text) for n, text in enumerate(texts)))
+        after = " // ".join(turn.text for turn in redact(chat).turns)
+        kept, meant = (Counter(re.findall(r"\w", re.sub(r"<\w+>|«.*?»", "", text))) for text in (after, line))
+        missed = sum(value in after for value in values) or bool(kept - meant)
+        counts.update(lines=1, values=len(values), missed=missed, false_alarms=bool(meant - kept))
+        if kept != meant:
+            print(" ", after)
+    print("Examples:", dict(counts))
+
+
 def hostile_text():
     print("\nms at 40,000 and at 400,000 characters")
     for shape in HOSTILE:
@@ -80,4 +95,5 @@ def hostile_text():
 if __name__ == "__main__":
     if sys.argv[1:]:
         public_chats(Path(sys.argv[1]))
+    examples()
     hostile_text()

@@ -64,6 +64,18 @@ DB_PASSWORD=«PASSWORD|s3cr3t»
 minha senha é «PASSWORD|Mudar@123» e não entra
 パスワードは«PASSWORD|Sakura2026»です
 postgres://app:«PASSWORD|p@ss»@db.example.com/main
+I typed «PASSWORD|Passw0rd!» as my password, and got «CODE|778899» as the verification code
+a senha atual é «PASSWORD|abc12345» e a nova é «PASSWORD|Xyz@2027»
+curl -u bob:«PASSWORD|Sup3rS3cret» https://api.example.com
+AWS_SECRET_ACCESS_KEY=«TOKEN|abcdefghij/klmnopqrstuv»
+hey its «NAME|Dave» «NAME|Kowalski» from accounting
+営業部の«NAME|田中»です。«BIRTHDATE|1990年4月5日»生まれです
+I set it to «PASSWORD|N3wY3ar!2027» yesterday
+the password IT gave me was «PASSWORD|Bright-Otter-71»
+{"password": "«PASSWORD|top-secret»"}
+the authenticator shows «CODE|310 776», and my record says «ID|219-09-9999»
+good morning, «NAME|Karen» «NAME|Whitfield» here
+aqui é o «NAME|Thiago» do RH
 My PIN is «CODE|4821» and the verification code was «CODE|482 913».
 the code you texted me is «CODE|771204»
 o código de verificação é «CODE|552210»
@@ -114,6 +126,8 @@ I have a 500 GB hard drive and 2 Google Drive folders
 My phone is an iPhone 15 and the graphics card is an RTX 4090
 お客様、皆様、仕様を担当者様に確認します
 npm install left-pad@1.3.0 fails in Win32LobAppPowerShellScriptDetection
+The password for Office365 expired, and the password on Windows11 too; token_type=bearer
+Wi-Fi asks for credentials on CorpNet5G; job 8812345678 wrote 512110190592 bytes to Sheet1!A1:B20
 Press the Windows key + R; the issue key is PROJ-123456
 """
 
@@ -157,6 +171,7 @@ def test_key_formats(key):
         ("Which system is the password for?", "Concur"),
         ("Please enter the 6-digit code we sent you.", "«CODE|482913»"),
         ("I sent you a code by SMS. What is the code?", "«CODE|482913»"),
+        ("I've texted you a code. Please enter it here.", "«CODE|604112»"),
         ("What is the error code?", "482913"),
         ("Digite sua senha:", "«PASSWORD|Mudar@123»"),
         ("暗証番号を入力してください。", "«CODE|４８２１»です"),
@@ -240,6 +255,7 @@ def test_a_tool_result_gives_away_the_person():
         ({"data": json.dumps({"fullName": "Ruth Okafor"})}, "For «NAME|Ruth»"),
         ({"note": "Caller\nName: Ruth Okafor\nOpen"}, "For «NAME|Ruth»"),
         ({"first_name": "Will", "last_name": "May"}, "Will you go on May 5, «NAME|Will»? You may, Mr «NAME|May»."),
+        ({"last_name": "Gold"}, "For Ms «NAME|Gold», the gold plan"),
         ({"name": "Visual Paradigm", "version": "17"}, "Visual Paradigm is installed"),
         ({"name": "Adobe Acrobat"}, "Adobe Acrobat is installed"),
         ({"assigned_to": "Service Desk", "user": "admin"}, "The Service Desk admin has it"),
@@ -270,3 +286,7 @@ def test_the_users_record(known, marked):
 def test_instructions_in_an_article_stay():
     article = "Name: Corp WiFi\nPassword: your network password\nUsername: firstname.lastname\nAddress: vpn.example.com"
     assert with_source(article, "See this.", "article")[0] == article
+
+
+def test_a_long_token_goes_whole():
+    assert chat(f"token={'ab12' * 500}&x=1 and so on") == ["token=<TOKEN_1>&x=1 and so on"]

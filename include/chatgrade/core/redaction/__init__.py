@@ -9,8 +9,7 @@ from collections.abc import Iterable, Mapping
 
 from chatgrade.core.transcript import Transcript
 
-from . import addresses, birthdays, formats, labels, names, numbers, secure
-from .credentials import echoes as credential_echoes
+from . import addresses, birthdays, credentials, formats, labelled, mentions, names, numbers, secure
 from .page import Finding, Page
 
 
@@ -22,12 +21,14 @@ def redact(
     found = [
         *secure.find(page, secrets),
         *formats.find(page),
-        *labels.find(page),
+        *labelled.find(page),
         *numbers.find(page),
+        *credentials.find(page),
         *addresses.find(page),
         *names.find(page),
+        *birthdays.find(page),
     ]
-    echoes = (credential_echoes, numbers.echoes, birthdays.echoes, addresses.echoes, names.echoes)
+    echoes = (credentials.echoes, numbers.echoes, birthdays.echoes, addresses.echoes, mentions.echoes)
     texts = iter(_replace(page, found + [echo for search in echoes for echo in search(page, found)]))
     return transcript.map_text(lambda _: next(texts))
 

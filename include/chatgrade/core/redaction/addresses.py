@@ -18,11 +18,12 @@ _ENGLISH = rf"""\d{{1,5}}[a-z]?(?:-\d{{1,4}})?,?[ ]((?:{_WORD}[ ]){{1,4}}?)
     |gardens|st|ave|rd|dr|ln|blvd|ct|pl|hwy|pkwy)\b"""
 _PORTUGUESE = rf"""(?:rua|r\.|avenida|av\.?|alameda|travessa|praca|estrada|rodovia|largo)[ ]
     (?:{_WORD},?[ ]){{1,6}}?(?:n[o.°]{{0,2}}[ ]?|numero[ ])?\d{{1,5}}\b(?![ ]de[ ])"""
+_BOX = r"(?:p\.?o\.?[ ]box|caixa[ ]postal)[ ]\d{1,6}"
 _JAPANESE = rf"""(?:〒?[ ]?\d{{3}}-\d{{4}}[ ]?)?
     (?:東京都|北海道|(?:京都|大阪)府|{KANJI}{{2,3}}県|{KANJI}{{1,4}}[市区])
     (?:{KANJI}|[ぁ-ー]){{1,20}}?[ ]?\d{{1,4}}(?:(?:丁目|番地?|-|の)\d{{1,4}}){{1,3}}(?:号|番地?)?
     (?:[ ]?(?:{KANJI}|[ァ-ー]){{2,16}}[ ]?\d{{1,4}}(?:号室?|階|f)?)?"""
-_STREET = re.compile(rf"(?<![a-z0-9])(?:{_ENGLISH}|{_PORTUGUESE})|{_JAPANESE}", re.VERBOSE)
+_STREET = re.compile(rf"(?<![a-z0-9])(?:{_ENGLISH}|{_PORTUGUESE}|{_BOX})|{_JAPANESE}", re.VERBOSE)
 _POSTCODE = re.compile(
     r"(?:\d{5}-\d{3,4}|\d\d\.\d{3}-\d{3}|\d{3,4}-\d{3,4}|\d{4,8}"
     r"|[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d)(?![a-z0-9])"

@@ -23,6 +23,13 @@ _DATE = re.compile(
 _YEAR = re.compile(r"(?:19|20)\d\d|[/.-]\d\d(?![0-9/.-]\d?\d)")
 
 
+def find(page: Page) -> Iterator[Finding]:
+    """Japanese puts the label last."""
+    for born in re.finditer("生まれ", page.folded):
+        if match := _DATE.search(page.folded, born.start() - len(page.before(born.start(), 14)), born.start()):
+            yield Finding(*match.span(), "BIRTHDATE", _key(match))
+
+
 def read(page: Page, start: int, link: Link) -> Iterator[Finding]:
     if match := _DATE.match(page.folded, start):
         yield Finding(*match.span(), "BIRTHDATE", _key(match))

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
-from stdnum import iban
+from stdnum import iban, numdb
 
 from .page import LETTER, Finding, Page
 
 _DOMAIN = re.compile(rf"(?:@|%40|\[at\]|\(at\))(?:(?:{LETTER}|[0-9-]){{1,63}}+\.){{1,8}}[a-z]{{2,24}}")
 _LOCAL_PART_BACKWARDS = re.compile(rf"(?:{LETTER}|[0-9_.+-]|'(?=[a-z]{{1,20}}(?:\.|\b)))*(?:{LETTER}|[0-9])")
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,64}:([^\s/]{1,128})@")
+_CURL_PASSWORD = re.compile(r" -(?:u|-user) [\"']?[\w.@-]{1,64}:(?!\d+\b)([^\s\"']{4,128})")
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----(?:[^\0-]|-(?!----))*+(?:-----END [A-Z ]{0,40}-----)?"
 )
@@ -25,13 +27,12 @@ _KEY = re.compile(
 _CASE_OR_DIGIT_CHANGE = re.compile(r"[a-z](?=[A-Z0-9])|[0-9](?=[A-Za-z])|[A-Z](?=[0-9])")
 _BASE64 = re.compile(r"[\w+/-]*+={0,2}", re.ASCII)
 _TWO_LETTERS_TWO_DIGITS = re.compile(r"[0-9](?<=[a-z]{2}[0-9])(?<![a-z0-9]{3}[0-9])[0-9]")
-_IBAN = re.compile(r"[a-z]{2}\d\d(?:[ -]?[a-z0-9]){11,30}")
 _NATIONAL_INSURANCE = re.compile(r"[A-Z](?<![\w-].)(?<!K(?=B))[A-Z] ?\d\d ?\d\d ?\d\d ?[A-D]\b", re.ASCII)
 
 
 def find(page: Page) -> Iterator[Finding]:
     passwords = {match.end(1): match for match in _URL_PASSWORD.finditer(page.text)}
-    for match in passwords.values():
+    for match in (*passwords.values(), *_CURL_PASSWORD.finditer(page.text)):
         if not re.fullmatch(r"\$[A-Z_]+|[$<{].*[>}]|pass(?:word)?", match[1]):
             yield Finding(*match.span(1), "PASSWORD", match[1])
     for domain in _DOMAIN.finditer(page.folded):
@@ -65,10 +66,15 @@ def _is_random(run: str) -> bool:
 
 def _ibans(page: Page) -> Iterator[Finding]:
     for hint in _TWO_LETTERS_TWO_DIGITS.finditer(page.folded):
-        if match := _IBAN.match(page.folded, start := hint.start() - 2):
-            # The words after it look like more groups.
-            for group in reversed(list(re.finditer(r"\w+", match[0]))):
-                number = re.sub(r"[ -]", "", match[0][: group.end()])
-                if len(number) >= 15 and iban.is_valid(number, check_country=False):
-                    yield Finding(start, start + group.end(), "BANK", number)
-                    break
+        start = hint.start() - 2
+        match = (shape := _iban_shape(page.folded[start : start + 2])) and shape.match(page.folded, start)
+        if match and iban.is_valid(match[0], check_country=False):
+            yield Finding(*match.span(), "BANK", iban.compact(match[0]).lower())
+
+
+@cache
+def _iban_shape(country: str) -> re.Pattern[str] | None:
+    """Only its length tells where an IBAN ends and the next word begins."""
+    layout = numdb.get("iban").info(country.upper())[0][1].get("bban", "")
+    length = sum(map(int, re.findall(r"\d+", layout)))
+    return re.compile(rf"....(?:[ -]?[a-z0-9]){{{length}}}") if length else None

@@ -21,7 +21,8 @@ _DATE_OR_VERSION = re.compile(
 )
 _REFERENCE = re.compile(
     r"(?:(?<![a-z])(?:ticket|case|incident|request|order|invoice|error|code|version|build|serial|s/n|imei|tracking|ref"
-    r"|reference|asset|id|timestamp|size|bytes|amount|price|chamado|pedido|protocolo|erro|codigo|versao|serie)"
+    r"|reference|asset|job|id"
+    r"|timestamp|size|bytes|amount|price|chamado|pedido|protocolo|erro|codigo|versao|serie)"
     r"|チケット|エラー|コード|注文|受付|シリアル)"
     r"(?:[\s\"':=#._-]|number|no|is|numero|e|番号|は){0,8}$|[#$€£¥] ?$|[a-z0-9]{2}[_-]$"
 )
@@ -51,13 +52,15 @@ def _shape(
     return kind, re.compile(rf"(?:{pattern})(?![0-9])"), valid
 
 
-# A shape that only one thing has needs no check: a mistyped number is still someone's.
+# A shape that only one thing has has no check: a mistyped number is still someone's. The others also give way
+# to a word such as "ticket" before them.
 _SHAPES = [
     _shape("CARD", r"[2-6]\d{3}([ .-]{1,3})\d{4}\1\d{4}\1\d{4}\1\d{3}", luhn.is_valid),
     _shape("CARD", r"[2-6]\d{3}([ .-]{1,3})(?:\d{4}\1\d{4}\1\d{1,4}|\d{6}\1\d{4,5})|[2-6]\d{12,18}", luhn.is_valid),
     _shape("ID", r"\d{3}\.\d{3}\.\d{3}-\d\d|\d\d?\.\d{3}\.\d{3}-\d"),
     _shape("ID", r"\d{3}[ .]?\d{3}[ .]?\d{3}[ .-]?\d\d", cpf.is_valid),
-    _shape("ID", r"\d{3}([ -])\d\d\1\d{4}", lambda digits: ssn.is_valid(digits) or itin.is_valid(digits)),
+    _shape("ID", r"\d{3} \d\d \d{4}", lambda digits: ssn.is_valid(digits) or itin.is_valid(digits)),
+    _shape("ID", r"\d{3}-\d\d-\d{4}", str.isdigit),
     _shape("ID", r"\d{4}([ -]?)\d{4}\1\d{4}(?! \d{4})", lambda d: my_number.is_valid(d) or aadhaar.is_valid(d)),
     _shape("PHONE", r"(?:1[ .-]?)?(?:\([2-9]\d\d\)[ -]?\d{3}[ .-]?|[2-9]\d\d([.-])\d{3}[.-])\d{4}"),
     _shape("PHONE", r"\(0?[1-9]\d\) ?(?:9[ .]?)?\d{4}[ .-]?\d{4}|9\d{4}-\d{4}|0[5789]0-\d{4}-\d{4}"),
@@ -68,7 +71,7 @@ _SHAPES = [
         "PHONE", r"\(?0[1-9]\d{0,3}[ .()-]{0,2}\d{1,4}[ .)-]?\d{3,4}", _phone_in("GB", "JP", "AU", "IE", "NZ", "ZA")
     ),
     _shape("PHONE", r"0?[1-9]\d(?:[ -]?9[ .]?\d{4}[ -]?|[ -]\d{4}[ -]?)\d{4}", _phone_in("BR")),
-    _shape("PHONE", r"[29]\d\d \d{3} \d{3}|9[1236]\d{7}", _phone_in("PT")),
+    _shape("PHONE", r"(?<!\d )[29]\d\d \d{3} \d{3}|9[1236]\d{7}", _phone_in("PT")),
     _shape("PHONE", r"0?[6-9]\d{4}[ -]?\d{5}", _phone_in("IN")),
 ]
 
@@ -156,9 +159,8 @@ def _national(page: Page, start: int, *, labelled: bool = False) -> Finding | No
 
 
 def _is_whole(page: Page, start: int, end: int) -> bool:
-    return not re.search(r"[a-z]$|\d[.-]$", page.before(start, 2)) and not re.match(
-        r"[.-]\d|(?!x|ext)[a-z]|-[a-f0-9]{4}", page.after(end, 5)
-    )
+    goes_on = re.match(r"[.-]\d|(?!x|ext)[a-z]|-[a-f0-9]{4}| byte", page.after(end, 5))
+    return not (goes_on or re.search(r"[a-z]$|\d[.-]$", page.before(start, 2)))
 
 
 def _phone_key(digits: str) -> str:

@@ -28,6 +28,9 @@ _PLACEHOLDER = re.compile(r"[<＜](\s?\w{2,20}[_＿]\d{1,9}\s?)[>＞]")
 _KINDS = frozenset(kind.lower() for kind in get_args(Kind))
 _JSON = re.compile(r'\{\s*\\?"')
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|.)")
+_STOP = re.compile(r"(?<=[.?。])(?: |(?<=。))")
+_JOINED_LEFT = re.compile(r"(?<=[a-z0-9])[a-z0-9]|(?<=[0-9][.:/-])[0-9]|(?<=[$€£¥])[0-9]")
+_JOINED_RIGHT = re.compile(r"(?<=[a-z0-9])[a-z0-9]|(?<=[0-9])[.:/-][0-9]")
 _LONGEST_PHRASE = 12
 
 T = TypeVar("T")
@@ -77,13 +80,14 @@ class Page:
     def after(self, position: int, length: int) -> str:
         return self.folded[position : position + length].partition(_BREAK)[0]
 
+    def sentence(self, position: int) -> tuple[int, int]:
+        """The span of the sentence around a position, as far as 80 characters each way."""
+        before, after = _STOP.split(self.before(position, 80))[-1], _STOP.split(self.after(position, 80))[0]
+        return position - len(before), position + len(after)
+
     def stands_alone(self, start: int, end: int) -> bool:
         """It is not part of a longer word, or of a number such as a date, a version or a price."""
         return not (_JOINED_LEFT.match(self.folded, start) or _JOINED_RIGHT.match(self.folded, end))
-
-
-_JOINED_LEFT = re.compile(r"(?<=[a-z0-9])[a-z0-9]|(?<=[0-9][.:/-])[0-9]|(?<=[$€£¥])[0-9]")
-_JOINED_RIGHT = re.compile(r"(?<=[a-z0-9])[a-z0-9]|(?<=[0-9])[.:/-][0-9]")
 
 
 def words_of(text: str) -> list[str]:

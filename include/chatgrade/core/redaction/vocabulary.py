@@ -23,6 +23,7 @@ ORDINARY = word_set("""
     unsure until up upon urgent us used useless valid very via wait want was way we weak well were what whatever when
     where which while who why with within without wont work works would written wrong yeah yep yes yesterday yet you
     your yours ahead alright certainly go hmm let nah proceed stuff thing understood
+    anyway awesome buddy folks guys madam near perfect sir
     agora ainda antiga antigo ao aquela aqui as assim bem boa bom certa certo ciente com como complexa correta correto
     curta da das de desculpe diferente dificil do dos e ela ele em errada errado erro esqueci essa esse esta estou eu
     expirou facil forte fraca gostaria grande igual incorreta incorreto invalida invalido ja longa mais mas mesma
@@ -47,6 +48,7 @@ THINGS = word_set("""
     server service servicenow services session settings shared sharepoint slack software standard studio suite
     support surface svc system systems team teams tech test thinkpad ticket token tool unassigned update user username
     virtual visitor vpn web wifi windows wireless word workday world zoom
+    holdings llc
     acesso assistente atendimento cliente conta contato equipe financeiro impressora nome notebook pessoal rede senha
     servico servidor sistema suporte ti usuario
 """)
