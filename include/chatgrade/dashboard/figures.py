@@ -1,0 +1,92 @@
+"""The figures of the overview and of what to fix, for the pages and for the report alike."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from html import escape
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection
+
+from chatgrade.core.settings import Settings
+from chatgrade.core.statistics import harm, trends
+from chatgrade.core.statistics.means import mean, rate
+from chatgrade.core.statistics.sample import SATISFACTION, Sample
+from chatgrade.pipeline import alerts, labels
+from chatgrade.pipeline.metrics import Titles
+from chatgrade.store import alerts as stored_alerts
+from chatgrade.store import live, sets
+from chatgrade.store.figures import conversations, samples
+from chatgrade.store.figures.overview import endings
+from chatgrade.store.figures.scope import Scope
+
+ALERT_DAYS = 7
+RANKED = 15
+
+
+def read(db: Connection, scope: Scope) -> samples.Drawn:
+    return samples.read(db, scope.headline(), scope.weight())
+
+
+def overview(db: Connection, scope: Scope, drawn: samples.Drawn, settings: Settings) -> dict[str, Any]:
+    sample, titles = drawn.sample, Titles(settings)
+    metrics = titles.ordered(sample.scores)
+    weeks = trends.weekly(sample)
+    ended = endings(db, scope) if scope.has_conversations else None
+    recent = datetime.now(UTC).date() - timedelta(days=ALERT_DAYS)
+    return {
+        "drawn": drawn,
+        "means": {metric: mean(sample.scores[metric], sample.weights) for metric in metrics},
+        "change": trends.recent_change(sample, SATISFACTION),
+        "adjusted": labels.read(db, scope, settings).adjusted(sample, [SATISFACTION]).get(SATISFACTION),
+        "versions": sample.versions_used(),
+        "undated": int((np.isnan(sample.times) & ~sample.failed).sum()),
+        "weeks": weeks,
+        "chart": _chart(weeks, {metric: titles[metric] for metric in metrics}),
+        "ended": ended,
+        "rates": ended
+        and {
+            "early": rate(ended.handoffs["first_message"] + ended.handoffs["early"], ended.read),
+            "later": rate(ended.handoffs["later"], ended.read),
+            "faulted": rate(ended.faulted, ended.total),
+        },
+        "backlog": live.backlog(db, settings) if scope.judge == settings.judge and scope.set_id is None else None,
+        "alerts": [(a.raised_on, alerts.describe(a, titles)) for a in stored_alerts.since(db, scope.judge, recent)],
+        "chosen_set": None if scope.set_id is None else sets.get(db, scope.set_id),
+    }
+
+
+def _chart(weeks: list[trends.Week], titles: dict[str, str]) -> dict[str, Any]:
+    """Plotly reads tags in its labels, so they are escaped for it."""
+
+    def series(metric: str) -> dict[str, Any]:
+        found = [week.means[metric].interval if metric in week.means else None for week in weeks]
+        ends = {end: [one and round(getattr(one, end), 3) for one in found] for end in ("value", "low", "high")}
+        return {"title": titles[metric], "count": [getattr(w.means.get(metric), "count", 0) for w in weeks], **ends}
+
+    return {
+        "weeks": [str(week.monday) for week in weeks],
+        "scored": [week.scored for week in weeks],
+        "failed": [week.failed for week in weeks],
+        "versions": [[str(w.monday), escape(str(w.new_version), quote=False)] for w in weeks if w.new_version],
+        "metrics": {metric: series(metric) for metric in titles},
+    }
+
+
+def what_to_fix(db: Connection, scope: Scope, sample: Sample) -> dict[str, Any]:
+    ids, groups, names = samples.read_citations(db, scope.headline())
+    rows = sample.positions(ids)
+    # An evaluation may have finished between the two readings.
+    ids, groups, rows = ids[rows >= 0], groups[rows >= 0], rows[rows >= 0]
+    articles = harm.rank(sample, rows, groups, names, RANKED)
+    # A skipped conversation has no topic.
+    missing = conversations.missing_articles(db, replace(scope, topic=None, category=None), RANKED)
+    newest = [int(ids[groups == names.index(article.name)].max()) for article in articles]
+    listed = [*(article.name for article in articles), *(article.id for article in missing)]
+    return {
+        "overall": mean(sample.scores[SATISFACTION], sample.weights),
+        "topics": harm.rank_topics(sample, RANKED),
+        "articles": articles,
+        "missing": missing,
+        "article_titles": conversations.article_titles(db, listed, newest),
+    }

@@ -1,0 +1,81 @@
+"""The filters, which live in the address."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from typing import Annotated, Any, get_args
+
+from fastapi import Depends, Query
+
+from chatgrade.core.errors import InputError
+from chatgrade.core.sets import JudgeName
+from chatgrade.core.verdicts import Category
+from chatgrade.dashboard.site import CurrentPage, Page
+from chatgrade.pipeline.metrics import whose_scores
+from chatgrade.store import sets
+from chatgrade.store.figures.overview import choices, judges
+from chatgrade.store.figures.scope import Scope
+
+ATTRIBUTE = "attributes."
+_NAMES = ("from", "to", "channel", "category", "topic", "set", "judge")
+_MAX_ATTRIBUTES = 20
+
+
+@dataclass(frozen=True)
+class Filters:
+    scope: Scope
+    given: Mapping[str, str]
+    """As the address has them, for links that keep them."""
+
+
+def _filters(
+    page: CurrentPage,
+    start: Annotated[date | None, Query(alias="from")] = None,
+    end: Annotated[date | None, Query(alias="to")] = None,
+    channel: str | None = None,
+    category: Category | None = None,
+    topic: str | None = None,
+    set_id: Annotated[int | None, Query(alias="set")] = None,
+    judge: JudgeName | None = None,
+) -> Filters:
+    if start and end and start > end:
+        raise InputError(f"The period starts on {start}, after its end on {end}.")
+    given = {n: v for n, v in page.request.query_params.items() if v and (n in _NAMES or n.startswith(ATTRIBUTE))}
+    attributes = tuple((n.removeprefix(ATTRIBUTE), v) for n, v in given.items() if n.startswith(ATTRIBUTE))
+    if len(attributes) > _MAX_ATTRIBUTES:
+        raise InputError(f"At most {_MAX_ATTRIBUTES} attributes can be filtered by at once.")
+    scope = Scope(
+        judge=whose_scores(page.db, page.settings, judge, set_id),
+        start=start,
+        end=end,
+        channel=channel,
+        category=category,
+        topic=topic,
+        attributes=attributes,
+        set_id=set_id,
+    )
+    return Filters(scope, given)
+
+
+CurrentFilters = Annotated[Filters, Depends(_filters)]
+
+
+def filter_bar(page: Page, filters: Filters) -> dict[str, Any]:
+    """What the template of the filter bar needs."""
+    scope, found = filters.scope, choices(page.db, filters.scope.judge)
+    attributes = found.attributes | {name: found.attributes.get(name, []) for name, _ in scope.attributes}
+    menus = {
+        "channel": ("Channel", found.channels),
+        "category": ("Category", get_args(Category)),
+        "topic": ("Topic", found.topics),
+        **{ATTRIBUTE + name: (name.replace("_", " ").capitalize(), values) for name, values in attributes.items()},
+    }
+    today = datetime.now(UTC).date()
+    return {
+        "scope": scope,
+        "given": filters.given,
+        "menus": menus,
+        "set_names": {str(row.id): row.name for row in sets.newest(page.db, 50) if row.drawn},
+        "judges": judges(page.db),
+        "periods": {days: str(today - timedelta(days=days - 1)) for days in (7, 30, 90)},
+    }

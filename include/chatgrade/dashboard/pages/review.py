@@ -1,0 +1,95 @@
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from starlette.datastructures import FormData
+
+from chatgrade.core.errors import InputError
+from chatgrade.core.statistics.adjustment import MIN_LABELS
+from chatgrade.core.statistics.means import mean
+from chatgrade.dashboard import figures
+from chatgrade.dashboard.access import needs
+from chatgrade.dashboard.filters import CurrentFilters, filter_bar
+from chatgrade.dashboard.pages.conversations import chat
+from chatgrade.dashboard.site import CurrentPage, Page, RowId, download
+from chatgrade.judges.skills import load_skills
+from chatgrade.pipeline import labels
+from chatgrade.store import labels as queue
+
+_SCORES = {"1": 1, "2": 2, "3": 3, "4": 4, "5": 5, "none": None}
+
+routes = APIRouter()
+may_label = needs("read", "edit")
+
+
+async def _form(request: Request) -> FormData:
+    """Its fields depend on the rubrics in use."""
+    return await request.form()
+
+
+@routes.get("/review")
+def results(page: CurrentPage, filters: CurrentFilters, exhausted: bool = False) -> Response:
+    labelled = labels.read(page.db, filters.scope, page.settings)
+    sample = figures.read(page.db, filters.scope).sample
+    return page.show(
+        "review.html",
+        labelled=labelled,
+        gaps=labelled.gaps(),
+        means={metric: mean(values, sample.weights) for metric, values in sample.scores.items()},
+        adjusted=labelled.adjusted(sample, list(sample.scores)),
+        needed=MIN_LABELS,
+        exhausted=exhausted,
+        **filter_bar(page, filters),
+    )
+
+
+@routes.post("/review/next", dependencies=may_label)
+def draw(page: CurrentPage, filters: CurrentFilters) -> Response:
+    return _next(page, filters.scope.judge)
+
+
+@routes.get("/review/{evaluation_id}", dependencies=may_label)
+def label_form(page: CurrentPage, evaluation_id: RowId) -> Response:
+    found = _chat_to_label(page, evaluation_id)
+    done = queue.count_drawn(page.db, found["detail"].evaluation.judge)
+    return page.show(
+        "label.html", **found, skills=load_skills(page.settings.rubrics_folder), done=done, needed=MIN_LABELS
+    )
+
+
+@routes.post("/review/{evaluation_id}", dependencies=may_label)
+def label(page: CurrentPage, evaluation_id: RowId, form: Annotated[FormData, Depends(_form)]) -> Response:
+    found = _chat_to_label(page, evaluation_id)
+    evaluation, earlier = found["detail"].evaluation, found["label"]
+    if form.get("action") == "pass":
+        queue.pass_over(page.db, evaluation.conversation_id, page.visitor.name)
+    else:
+        scores = {}
+        for skill in load_skills(page.settings.rubrics_folder):
+            if (given := str(form.get(f"score.{skill.key}"))) not in _SCORES:
+                raise InputError(f"{skill.title} needs a score from 1 to 5, or the mark that it does not apply.")
+            scores[skill.key] = _SCORES[given]
+        queue.save(page.db, evaluation.conversation_id, page.visitor.name, scores, form.get("saw_judge") == "yes")
+    if earlier and earlier.drawn:
+        return _next(page, evaluation.judge)
+    return page.commit_and_go(f"/evaluations/{evaluation_id}")
+
+
+def _chat_to_label(page: Page, evaluation_id: int) -> dict[str, Any]:
+    found = chat(page, evaluation_id)
+    if not found["turns"] or found["detail"].evaluation.state != "complete":
+        raise InputError("Only a scored conversation that still has its transcript can be labelled.")
+    return found
+
+
+def _next(page: Page, judge: str) -> Response:
+    offered = queue.offer(page.db, page.visitor.name, judge)
+    return (
+        page.commit_and_go(f"/review/{offered}")
+        if offered
+        else page.commit_and_go("/review", judge=judge, exhausted="yes")
+    )
+
+
+@routes.get("/labels.csv", dependencies=needs("read"))
+def export(page: CurrentPage) -> Response:
+    return download(iter(list(labels.export(page.db, page.settings, "csv"))), "chatgrade-labels.csv", "text/csv")

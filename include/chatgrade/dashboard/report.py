@@ -1,0 +1,29 @@
+"""The overview and what to fix as one file."""
+
+from datetime import UTC, datetime
+
+from markupsafe import Markup
+from sqlalchemy import Connection
+
+from chatgrade.core.settings import Settings
+from chatgrade.dashboard import figures
+from chatgrade.dashboard.rendering import ASSETS, render
+from chatgrade.pipeline.metrics import Titles
+from chatgrade.store.figures.scope import Scope
+
+
+def render_report(db: Connection, scope: Scope, settings: Settings) -> str:
+    drawn = figures.read(db, scope)
+    return render(
+        "report.html",
+        **figures.overview(db, scope, drawn, settings),
+        **figures.what_to_fix(db, scope, drawn.sample),
+        scope=scope,
+        titles=Titles(settings),
+        written=datetime.now(UTC),
+        inline=lambda name: Markup(ASSETS[name].read_text(encoding="utf-8")),
+        # A file has no other pages to link to.
+        url=lambda *path, **query: None,
+        may=lambda permission: False,
+        given={},
+    )

@@ -1,0 +1,80 @@
+"""What the dashboard is handed, and what each page gets of it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import Depends, Path, Request
+from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
+from sqlalchemy import Connection, Engine
+
+from chatgrade.core.settings import Settings
+from chatgrade.dashboard.access import Visitor
+from chatgrade.dashboard.rendering import render
+from chatgrade.pipeline.metrics import Titles
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site:
+    engine: Callable[[], Engine]
+    settings: Callable[[], Settings]
+    visitor: Callable[..., Visitor]
+    """A FastAPI dependency. It raises a 401 for someone who has not logged in."""
+    login_url: str
+    run_url: Callable[[str], str]
+    """The address of a run of the batch DAG."""
+    public_url: str | None = None
+    """The address that browsers use, where a proxy hides it from the app."""
+
+
+def address(request: Request, path: str, *queries: Mapping[str, object], **more: object) -> str:
+    """A page's address. Later parameters replace earlier ones, and None drops one."""
+    merged = {name: value for query in (*queries, more) for name, value in query.items()}
+    query = urlencode({name: value for name, value in merged.items() if value not in (None, "")})
+    return f"{request.scope.get('root_path', '')}{path}{'?' if query else ''}{query}"
+
+
+def respond(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
+    def url(path: str, *queries: Mapping[str, object], **more: object) -> str:
+        return address(request, path, *queries, **more)
+
+    visitor = getattr(request.state, "visitor", None)
+    may = cache(visitor.may) if visitor else lambda permission: False
+    return HTMLResponse(render(template, url=url, may=may, site=request.app.state.site, **values), status)
+
+
+@dataclass(frozen=True)
+class Page:
+    request: Request
+    db: Connection
+    settings: Settings
+
+    @property
+    def visitor(self) -> Visitor:
+        visitor: Visitor = self.request.state.visitor
+        return visitor
+
+    def show(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+        return respond(self.request, template, status, **{"titles": Titles(self.settings), **values})
+
+    def commit_and_go(self, path: str, **query: object) -> RedirectResponse:
+        self.db.commit()
+        return RedirectResponse(address(self.request, path, query), 303)
+
+
+def download(lines: Iterator[str], name: str, media_type: str) -> StreamingResponse:
+    return StreamingResponse(
+        lines, media_type=media_type, headers={"Content-Disposition": f"attachment; filename={name}"}
+    )
+
+
+def _page(request: Request) -> Iterator[Page]:
+    site: Site = request.app.state.site
+    with site.engine().connect() as db:
+        yield Page(request, db, site.settings())
+
+
+CurrentPage = Annotated[Page, Depends(_page, scope="function")]
+RowId = Annotated[int, Path(ge=0, lt=2**63)]

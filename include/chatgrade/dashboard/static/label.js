@@ -1,0 +1,44 @@
+// Labelling from the keyboard.
+(() => {
+  const form = document.getElementById("label");
+  const rows = [...form.querySelectorAll(".rating")];
+  let place = 0;
+
+  const focus = (next) => {
+    const row = rows[Math.max(0, Math.min(next, rows.length - 1))];
+    (row.querySelector(":checked") ?? row.querySelector("input")).focus({ preventScroll: true });
+    show(row);
+  };
+  const show = (row) => {
+    place = rows.indexOf(row);
+    for (const rubric of form.querySelectorAll(".rubric")) rubric.hidden = rubric.dataset.rubric !== row.dataset.skill;
+  };
+  const rate = (value) => {
+    rows[place].querySelector(`[value="${value}"]`).checked = true;
+    focus(place + 1);
+  };
+  const reveal = () => {
+    form.elements.saw_judge.value = "yes";
+    document.getElementById("labelling").classList.toggle("blind");
+  };
+
+  const keys = {
+    ...Object.fromEntries([1, 2, 3, 4, 5].map((score) => [score, () => rate(score)])),
+    0: () => rate("none"),
+    arrowup: () => focus(place - 1),
+    arrowdown: () => focus(place + 1),
+    enter: () => form.requestSubmit(),
+    j: reveal,
+    p: () => document.getElementById("pass")?.click(),
+  };
+  addEventListener("keydown", (event) => {
+    const action = keys[event.key.toLowerCase()];
+    const ownEnter = event.key === "Enter" && event.target.closest("a, button, summary");
+    if (!action || ownEnter || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action();
+  });
+  for (const row of rows) row.addEventListener("focusin", () => show(row));
+  document.getElementById("reveal").addEventListener("click", reveal);
+  focus(0);
+})();

@@ -1,0 +1,50 @@
+"""Gives the dashboard Airflow's logins and permissions. Airflow guards no plugin's routes by itself."""
+
+from urllib.parse import quote
+
+from airflow.api_fastapi.auth.managers.base_auth_manager import ResourceMethod
+from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity
+from airflow.api_fastapi.core_api.security import GetUserDep, requires_access_dag
+from airflow.sdk import conf
+from fastapi import FastAPI, HTTPException, Request
+
+from chatgrade.dashboard.access import Permission, Visitor
+from chatgrade.dashboard.app import create_app
+from chatgrade.dashboard.site import Site
+from chatgrade.orchestration import environment
+from chatgrade.orchestration.plugin import airflow_root
+
+SINGLE, BATCH = "chatgrade_single", "chatgrade_batch"
+
+_NEEDS: dict[Permission, tuple[ResourceMethod, DagAccessEntity | None, tuple[str, ...]]] = {
+    "view": ("GET", None, (SINGLE, BATCH)),
+    "read": ("GET", DagAccessEntity.TASK_LOGS, (SINGLE, BATCH)),
+    "edit": ("PUT", None, (BATCH,)),
+}
+
+
+def visitor(request: Request, user: GetUserDep) -> Visitor:
+    def may(permission: Permission) -> bool:
+        method, entity, dags = _NEEDS[permission]
+        try:
+            for dag_id in dags:
+                requires_access_dag(method, entity, dag_id)(request, user)
+        except HTTPException:
+            return False
+        return True
+
+    return Visitor(user.get_name(), may)
+
+
+def dashboard() -> FastAPI:
+    root = airflow_root()
+    return create_app(
+        Site(
+            engine=environment.database,
+            settings=environment.settings,
+            visitor=visitor,
+            login_url=f"{root}/api/v2/auth/login",
+            run_url=lambda run_id: f"{root}/dags/{BATCH}/runs/{quote(run_id, safe='')}",
+            public_url=conf.get("api", "base_url", fallback=None),
+        )
+    )

@@ -1,0 +1,114 @@
+"""Reads evaluations as columns of numbers.
+
+Postgres packs the rows that share their labels into one binary string, which numpy reads as it is. That is many
+times quicker than a Python object for each row, or than summing every metric in SQL.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Double, LargeBinary, Row, cast, func, literal_column, select
+
+from chatgrade.core.statistics.sample import NO_TOPIC, SATISFACTION, Integers, Sample, Version
+from chatgrade.store.tables.figures import figures
+
+f = figures.c
+
+_NOTHING = literal_column("''::bytea", LargeBinary)
+# Postgres sends a time as microseconds since 2000, and its `infinity` as the largest number.
+_DAYS_BEFORE_2000 = 10_957
+_MICROSECONDS_A_DAY = 86_400e6
+
+
+@dataclass(frozen=True)
+class Drawn:
+    sample: Sample
+    states: Counter[str]
+    """All evaluations that were asked for, also those that are in no sample."""
+    skips: Counter[str]
+
+
+def read(db: Connection, which: ColumnElement[bool], weight: ColumnElement[float]) -> Drawn:
+    packed = (
+        func.int8send(f.evaluation_id)
+        .concat(func.timestamptz_send(func.coalesce(f.completed_at, literal_column("'infinity'"))))
+        .concat(func.float8send(cast(weight, Double)))
+        .concat(func.float8send(func.coalesce(f.satisfaction, 0)))
+        .concat(func.coalesce(f.scores, _NOTHING))
+    )
+    labels = f.state, f.skip_reason, f.topic, f.model, f.rubric_version, f.skills
+    groups = db.execute(
+        select(*labels, func.count().label("size"), func.string_agg(packed, _NOTHING).label("packed"))
+        .where(which)
+        .group_by(*labels)
+    ).all()
+
+    states, skips = Counter[str](), Counter[str]()
+    for group in groups:
+        states[group.state] += group.size
+        if group.skip_reason:
+            skips[group.skip_reason] += group.size
+    return Drawn(_unpack([group for group in groups if group.state in ("complete", "failed")]), states, skips)
+
+
+def _unpack(groups: Sequence[Row[*tuple[Any, ...]]]) -> Sample:
+    by_skills = defaultdict(list)
+    for group in groups:
+        by_skills[group.skills].append(group)
+    groups = [group for same in by_skills.values() for group in same]
+    sizes = [group.size for group in groups]
+    total = sum(sizes)
+
+    ids, times, weights = np.empty(total, np.int64), np.empty(total), np.empty(total)
+    scores = defaultdict(lambda: np.full(total, np.nan), {SATISFACTION: np.empty(total)})
+    done = 0
+    for names, same in by_skills.items():
+        skills = names.split(",") if names else []
+        layout = [
+            ("id", ">i8"),
+            ("time", ">i8"),
+            ("weight", ">f8"),
+            ("overall", ">f8"),
+            ("scores", "u1", (len(skills),)),
+        ]
+        rows = np.frombuffer(b"".join(group.packed for group in same), layout)
+        place = slice(done, done := done + len(rows))
+        ids[place], weights[place] = rows["id"], rows["weight"]
+        days = rows["time"] / _MICROSECONDS_A_DAY + _DAYS_BEFORE_2000
+        times[place] = np.where(np.abs(days) < 1e5, days, np.nan)
+        for metric, values in ((SATISFACTION, rows["overall"]), *zip(skills, rows["scores"].T, strict=True)):
+            scores[metric][place] = np.where(values == 0, np.nan, values)
+
+    topics, topic_names = _numbered([group.topic or NO_TOPIC for group in groups], sizes)
+    versions, version_names = _numbered(
+        [Version(group.model or "", group.rubric_version or "") for group in groups], sizes
+    )
+    failed = np.repeat(np.array([group.state == "failed" for group in groups], bool), sizes)
+    return Sample(ids, times, weights, failed, dict(scores), topics, topic_names, versions, version_names)
+
+
+def _numbered(labels: list[Any], sizes: list[int]) -> tuple[Integers, list[Any]]:
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
+    return np.repeat(np.array([numbers[label] for label in labels], np.int64), sizes), list(numbers)
+
+
+def read_ids(db: Connection, which: ColumnElement[bool]) -> Integers:
+    packed = db.scalar(select(func.string_agg(func.int8send(f.evaluation_id), _NOTHING)).where(which))
+    return np.frombuffer(packed or b"", ">i8").astype(np.int64)
+
+
+def read_citations(db: Connection, which: ColumnElement[bool]) -> tuple[Integers, Integers, list[str]]:
+    """For each citation of an article, the evaluation's id and the article's number; and the articles' ids."""
+    cited = (
+        select(f.evaluation_id, func.unnest(f.articles).label("article")).where(which, f.state == "complete").subquery()
+    )
+    groups = db.execute(
+        select(cited.c.article, func.count(), func.string_agg(func.int8send(cited.c.evaluation_id), _NOTHING)).group_by(
+            cited.c.article
+        )
+    ).all()
+    ids = np.frombuffer(b"".join(group[2] for group in groups), ">i8").astype(np.int64)
+    return ids, *_numbered([group[0] for group in groups], [group[1] for group in groups])
