@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import ColumnElement, Numeric, Text, and_, cast, false, func, literal, or_, true
+from sqlalchemy import ColumnElement, Numeric, Text, and_, case, cast, false, func, literal, or_, true
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from chatgrade.core.errors import InputError
@@ -160,8 +160,10 @@ def _range(value: str) -> list[str]:
 
 
 _VERSION_NAME = re.compile("release|version|build", re.IGNORECASE)
-_VERSION = r"[vV]?([0-9]{1,30}(?:\.[0-9]{1,30}){0,9})"
-_NUMBER = r"[+-]?(?:[0-9]{1,30}(?:\.[0-9]{1,30})?|\.[0-9]{1,30})(?:[eE][+-]?[0-9]{1,3})?"
+# Postgres is several times slower with capturing groups and counted repeats.
+_VERSION = r"[0-9]+(?:\.[0-9]+)*"
+_NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9][0-9]?)?"
+_LONGEST = 100  # characters; a number of any length could overflow
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 
 
@@ -172,19 +174,23 @@ def _comparable(field: Field, name: str, bound: str) -> tuple[ColumnElement[Any]
         return func.nullif(_lower(column), "", type_=Text).collate("C"), func.lower(bound)
     if re.fullmatch(_DAY, bound):
         return func.substring(column, f"^{_DAY}", type_=Text).collate("C"), bound
-    version, number = re.fullmatch(_VERSION, bound), re.fullmatch(_NUMBER, bound)
+    if len(bound) > _LONGEST:
+        raise InputError(f"a number or a version may have {_LONGEST} characters")
+    version, number = re.fullmatch(f"[vV]?({_VERSION})", bound), re.fullmatch(_NUMBER, bound)
     if version and (not number or _VERSION_NAME.search(name)):
-        return _version_parts(func.substring(column, f"^{_VERSION}")), _version_parts(literal(version[1]))
+        held = func.substring(func.ltrim(func.left(column, _LONGEST), "vV"), f"^{_VERSION}")
+        return _version_parts(held), _version_parts(literal(version[1]))
     if version and "." in bound:
         raise InputError(
             f"4.10 is above 4.9 as a version and below it as a number; write `v{bound}` for a version "
             f"or `+{bound}` for a number"
         )
     if number:
-        return cast(func.substring(column, f"^{_NUMBER}$"), Numeric), Decimal(bound)
+        is_number = and_(func.length(column) <= _LONGEST, column.regexp_match(f"^{_NUMBER}$"))
+        return case((is_number, cast(column, Numeric))), Decimal(bound)
     raise InputError("an attribute can be ordered by a number, a version, a day (2026-12-01) or text without digits")
 
 
 def _version_parts(version: ColumnElement[Any]) -> ColumnElement[Any]:
     """Without closing zeros, so that 4.2.0 equals 4.2."""
-    return cast(func.string_to_array(func.regexp_replace(version, r"(\.0+)+$", ""), "."), ARRAY(Numeric))
+    return cast(func.string_to_array(func.regexp_replace(version, r"(?:\.0+)+$", ""), "."), ARRAY(Numeric))
