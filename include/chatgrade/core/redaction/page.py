@@ -20,10 +20,11 @@ Role = Literal["user", "bot", "data", "article", "record"]
 Link = Literal["quoted", "field", "said", "bare"]
 """What joins a value to its label: `"pin": "1234"`, `PIN: 1234`, `my PIN is 1234` or `PIN 1234`."""
 
-LETTER = rf"[^\W\d_{UNSPACED}]"
+# From Latin to Thai. Python takes milliseconds to compile each use of a wider class.
+LETTER = "[A-Za-zÀ-ÖØ-öø-ɏ\u0370-\u0e7fḀ-ỿ]"
 KANJI = "[々一-\u9fffヶ]"
 _BREAK = "\n\0\n"
-_WORD = re.compile(rf"({LETTER}+|[0-9]+|[{UNSPACED}])")
+_WORD = re.compile(rf"([^\W\d_{UNSPACED}]+|[0-9]+|[{UNSPACED}])")
 _PLACEHOLDER = re.compile(r"[<＜](\s?\w{2,20}[_＿]\d{1,9}\s?)[>＞]")
 _KINDS = frozenset(kind.lower() for kind in get_args(Kind))
 _JSON = re.compile(r'\{\s*\\?"')
