@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench constraints
 
 install: .venv/installed
 
@@ -23,6 +23,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+constraints:
+	$(BIN)/python -m pip list --format freeze --exclude chatgrade --exclude pip --exclude setuptools > constraints.txt
 
 # DATA is a folder that holds the reference workload's two files. See docs/performance.md.
 bench: install benchmarks/peers/.venv/installed

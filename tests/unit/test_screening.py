@@ -63,8 +63,8 @@ def test_the_hr_patterns_are_a_setting():
 
 def test_an_unknown_scope_is_not_taken_for_harmless():
     assert screened(scopes=()).skip_reason == "scope_unknown"
-    assert screened(scopes=("global", None)).skip_reason == "scope_unknown"
-    assert screened(scopes=(None, "hr")).skip_reason == "hr_scope"
+    assert screened(scopes=("global", "0f" * 16)).skip_reason == "scope_unknown"
+    assert screened(scopes=("0f" * 16, "hr")).skip_reason == "hr_scope"
     assert citing(Article("a", body="Text", scope=None)).skip_reason == "scope_unknown"
 
 

@@ -61,7 +61,8 @@ def start(set_id: SetId) -> None:
 def list_sets(limit: Annotated[int, typer.Option(min=1, help="How many to list.")] = 30) -> None:
     """List the newest sets."""
     engine = database()
-    from chatgrade.cli.tables import dollars, number, table
+    from chatgrade.cli.tables import number, table
+    from chatgrade.core.money import dollars
     from chatgrade.store import sets
 
     listing = table(number("Id"), "Name", "State", "Judge", *map(number, ("Drawn", "Complete", "Failed", "Cost")))

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from rich import box
 from rich.table import Column, Table
 
 from chatgrade.cli.app import out
+from chatgrade.core.money import dollars
 from chatgrade.core.scoring import REQUEST_COMPLETION
 from chatgrade.core.screening import SKIP_REASONS
 from chatgrade.store.database import AnyRow
@@ -24,10 +24,6 @@ def table(*headers: str | Column) -> Table:
 
 def number(header: str) -> Column:
     return Column(header, justify="right", no_wrap=True)
-
-
-def dollars(amount: Decimal | None) -> str:
-    return "unknown" if amount is None else f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
 
 
 def line(text: str, style: str | None = None) -> None:

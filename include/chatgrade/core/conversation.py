@@ -15,7 +15,7 @@ class Article:
     """Plain text."""
     snippet: str = ""
     scope: str | None = "global"
-    """The scope's code and name, or None if it is a reference that nothing resolves."""
+    """The scope's code and name, or a reference that nothing resolves. None if its knowledge base is missing."""
     readable: bool = True
     attachment: bool = False
     """The content is an attached file, so only the snippet is known."""
@@ -59,8 +59,8 @@ class Conversation:
     id: str
     messages: tuple[Message, ...]
     """In sequence order."""
-    scopes: tuple[str | None, ...] = ("global",)
-    """One for each interaction; None for a reference that nothing resolves."""
+    scopes: tuple[str, ...] = ("global",)
+    """One for each interaction."""
     user: str | None = None
     attributes: dict[str, str] = field(default_factory=dict)
     handoff_at: datetime | None = None

@@ -86,6 +86,11 @@ def is_hr(scope: str | None, patterns: tuple[str, ...]) -> bool:
     return bool(scope and patterns and _whole_words(patterns).search(scope))
 
 
+def _is_unknown(scope: str | None) -> bool:
+    """A reference that nothing has resolved could be to any scope."""
+    return scope is None or bool(re.fullmatch(r"\s*[0-9a-fA-F]{32}\s*", scope))
+
+
 @cache
 def _whole_words(patterns: tuple[str, ...]) -> re.Pattern[str]:
     # An underscore parts words here (`sn_hr_core`), and so does a script without spaces.
@@ -114,7 +119,7 @@ def _skip_reason(
 ) -> str | None:
     if any(is_hr(scope, settings.hr_patterns) for scope in conversation.scopes):
         return "hr_scope"
-    if not conversation.scopes or None in conversation.scopes or any(article.scope is None for article in cited):
+    if not conversation.scopes or any(map(_is_unknown, (*conversation.scopes, *(a.scope for a in cited)))):
         return "scope_unknown"
     if len(conversation.messages) > MAX_MESSAGES:
         return "too_many_messages"

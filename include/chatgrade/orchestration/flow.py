@@ -96,6 +96,7 @@ def list_skills(groups: list[Group]) -> list[SkillWork]:
 @task(trigger_rule=TriggerRule.ALL_DONE, multiple_outputs=False)
 def finalize(daily_duties: bool) -> dict[str, Any]:
     """Derive the last metrics and close the sets. Fails if any evaluation did."""
+    from chatgrade.orchestration.alerts import report_alerts
     from chatgrade.pipeline import finalizing
 
     context = get_current_context()
@@ -108,6 +109,8 @@ def finalize(daily_duties: bool) -> dict[str, Any]:
         counts = {"states": dict(summary.states), "skipped": dict(summary.skipped)}
         context["ti"].xcom_push("counts", counts)
         log.info("Evaluations: %s", counts)
+        if daily:
+            report_alerts(context)
     if failed := summary.states["failed"]:
         causes = "; ".join(f"{cause} ({count})" for cause, count in summary.errors.most_common(3))
         raise AirflowFailException(f"{failed} of {summary.states.total()} evaluations failed: {causes}")

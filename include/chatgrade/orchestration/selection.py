@@ -1,12 +1,13 @@
 """The `select` tasks: they turn how a DAG run was started into a run of the pipeline."""
 
 import logging
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Asset, AssetWatcher, Context, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException
 
-from chatgrade.core.sets import ALL_COMPLETED, NewSet
+from chatgrade.core.sets import ALL_COMPLETED, DEFAULT_LIMIT, NewSet
 from chatgrade.orchestration import environment
 from chatgrade.orchestration.operators import Group, no_retry_on_known_errors
 from chatgrade.orchestration.triggers import SetStartedTrigger
@@ -50,6 +51,18 @@ def select_set() -> list[Group]:
     return _groups(pipeline, context, run)
 
 
+@task(task_id="select")
+def select_query(query: str, limit: int = DEFAULT_LIMIT) -> list[Group]:
+    """A new set for each run, for a DAG of your own."""
+    context = get_current_context()
+    with no_retry_on_known_errors():
+        pipeline = _pipeline(context)
+        run = _new_set(
+            pipeline, context, NewSet(name=context["dag_run"].dag_id, query_filter=query, max_conversations=limit)
+        )
+    return _groups(pipeline, context, run)
+
+
 def _take_set(pipeline: "Pipeline", context: Context) -> int:
     from chatgrade.pipeline import purging, selecting
 
@@ -67,18 +80,24 @@ def _take_set(pipeline: "Pipeline", context: Context) -> int:
             raise AirflowFailException("Give `set_id` or `query`, not both.")
         return selecting.stored_sets(pipeline, key, [params["set_id"]], start=True, dag_run_id=dag_run.run_id)
 
-    environment.require_judge(pipeline.settings.judge)
-    is_backfill = dag_run.run_type == "backfill"
     new = NewSet(
         name=query[:80],
-        query_filter=query or (ALL_COMPLETED if is_backfill else ""),
+        query_filter=query or (ALL_COMPLETED if dag_run.run_type == "backfill" else ""),
         max_conversations=params["limit"],
         message_batches=params["message_batches"],
-        force=params["force"],
     )
-    if is_backfill and (start := dag_run.data_interval_start) and (end := dag_run.data_interval_end):
+    return _new_set(pipeline, context, new)
+
+
+def _new_set(pipeline: "Pipeline", context: Context, new: NewSet) -> int:
+    from chatgrade.pipeline import selecting
+
+    environment.require_judge(pipeline.settings.judge)
+    key, dag_run = _key(context), context["dag_run"]
+    new = replace(new, force=context["params"]["force"])
+    if dag_run.run_type == "backfill" and (start := dag_run.data_interval_start) and (end := dag_run.data_interval_end):
         return selecting.backfill(pipeline, key, new, start, end, dag_run.run_id)[0]
-    return selecting.new_set(pipeline, key, new, set_key=f"{key} {query}", dag_run_id=dag_run.run_id)[0]
+    return selecting.new_set(pipeline, key, new, set_key=f"{key} {new.query_filter}", dag_run_id=dag_run.run_id)[0]
 
 
 def _set_events(context: Context) -> list[Any]:

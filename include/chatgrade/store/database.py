@@ -23,8 +23,8 @@ from sqlalchemy import (
     select,
     text,
 )
-from sqlalchemy.exc import InterfaceError, OperationalError
-from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_random_exponential
+from sqlalchemy.exc import DBAPIError, OperationalError
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
 
 from chatgrade.core.errors import DatabaseDown, SetupError
 
@@ -88,11 +88,15 @@ def transact(engine: Engine, work: Callable[[Connection], T]) -> T:
             return work(db)
 
     return Retrying(
-        retry=retry_if_exception_type((OperationalError, InterfaceError)),
+        retry=retry_if_exception(_may_pass),
         stop=stop_after_delay(OUTAGE_SECONDS),
         wait=wait_random_exponential(0.1, max=2),
         reraise=True,
     )(attempt)
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, OperationalError) or (isinstance(error, DBAPIError) and error.connection_invalidated)
 
 
 def among(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:

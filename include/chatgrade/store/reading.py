@@ -1,6 +1,5 @@
 """Reads conversations out of the source tables, many at a time."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +24,6 @@ from chatgrade.store.tables.source import (
     scopes,
 )
 
-_REFERENCE = re.compile(r"[0-9a-fA-F]{32}")
 # An outdated article is one that a newer version replaced. It is the very text that the bot cited, so it is readable.
 _UNREADABLE_STATES = ("retired", "draft", "review")
 
@@ -66,10 +64,8 @@ def read_conversations(db: Connection, ids: Collection[str]) -> dict[str, Conver
     return found
 
 
-def _scope(value: str | None, code: str | None, name: str | None) -> str | None:
-    if code or name:
-        return f"{code or ''} ({name or ''})"
-    return None if _REFERENCE.fullmatch((value or "").strip()) else value or ""
+def _scope(value: str | None, code: str | None, name: str | None) -> str:
+    return f"{code or ''} ({name or ''})" if code or name else value or ""
 
 
 def _message_rows(db: Connection, ids: Collection[str]) -> dict[str, list[AnyRow]]:

@@ -1,0 +1,93 @@
+"""`chatgrade evaluate`: against the peers, under a rate limit, and on large sets."""
+
+import json
+import time
+from statistics import median
+
+from benchmarks.lab import ROOT, copies, evaluate, show, simulated_claude
+
+PEERS = ROOT / "benchmarks/peers"
+QUIET_PEERS = {"DEEPEVAL_TELEMETRY_OPT_OUT": "1", "DEEPEVAL_UPDATE_WARNING_OPT_IN": "0", "ERROR_REPORTING": "0"}
+MODES = {
+    "a call per skill": (),
+    "combined": ("--combined",),
+    "combined, Message Batches": ("--combined", "--message-batches"),
+}
+
+
+def peers(lab, chats, rounds=3):
+    """Cost and time of 100 conversations. Each run has a new database and a cold cache."""
+    file = lab.folder / "chats.jsonl"
+    file.write_text("".join(json.dumps(chat) + "\n" for chat in chats))
+
+    def peer(script):
+        return lambda claude: lab.run(
+            [PEERS / ".venv/bin/python", PEERS / script, file], claude.variables | QUIET_PEERS
+        )
+
+    def ours(options):
+        def run(claude):
+            database = lab.database(chats)
+            took = lab.run(evaluate(*options), claude.variables | database.variables)
+            assert database.evaluations() + database.evaluations("skipped") == len(chats)
+            judged.add(database.evaluations())
+            return took
+
+        return run
+
+    judged = set()
+    rivals = {"Inspect AI": peer("with_inspect.py"), "DeepEval": peer("with_deepeval.py")}
+    entrants = rivals | {f"chatgrade, {mode}": ours(options) for mode, options in MODES.items()}
+    seconds, billed, calls = {name: [] for name in entrants}, {}, {}
+    for _ in range(rounds):
+        for name, run in entrants.items():
+            with simulated_claude(latency=2, plain_text="Fine. GRADE: C") as claude:
+                seconds[name].append(run(claude).seconds)
+                stats = claude.stats()
+            billed[name], calls[name] = stats["billed_input"] / len(chats), stats["calls"]
+
+    show("Conversations that chatgrade scored", ", ".join(map(str, judged)))
+    fastest, cheapest = min(median(seconds[name]) for name in rivals), min(billed[name] for name in rivals)
+    for name, times in seconds.items():
+        cost = f"{calls[name]} calls, billed input {billed[name]:,.0f} ({billed[name] / cheapest:.2f})"
+        spread = f"from {min(times):.1f} to {max(times):.1f} s"
+        show(
+            name,
+            f"{cost}, {median(times):.1f} s ({median(times) / fastest:.2f}), {spread}",
+        )
+
+
+def rate_limit(lab, chats):
+    """Two processes share a limit of 1,000 requests a minute. The second minute is measured."""
+    database = lab.database(copies(chats, 1_600))
+    scored = "SELECT count(*) FROM sn_na_conv_eval_evaluation_metrics WHERE skill = 'coherence'"
+    with simulated_claude(latency=2, requests_per_minute=1_000) as claude:
+        halves = [evaluate("--combined", "--limit", 800, query=query) for query in ("id<copy-16", "id>=copy-16")]
+        workers = [lab.start(half, claude.variables | database.variables) for half in halves]
+        try:
+            while not claude.stats()["calls"]:
+                time.sleep(0.2)
+            time.sleep(60)
+            since, before = time.time(), database.sql(scored)[0][0]
+            time.sleep(60)
+            stats, after, minutes = claude.stats(since), database.sql(scored)[0][0], (time.time() - since) / 60
+            assert all(worker.poll() is None for worker in workers), "a process ended early"
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+    refused = stats["statuses"].get("429", 0)
+    show("Requests a minute at a limit of 1,000", f"{(stats['calls'] - refused) / minutes:.0f}, {refused} answered 429")
+    show("Conversations a minute at that limit, combined", f"{(after - before) / minutes:.0f}")
+
+
+def large_sets(lab, chats, sizes=(10_000, 100_000)):
+    """Time and peak memory of combined sets, with the simulator answering at once."""
+    first = None
+    for size in sizes:
+        database = lab.database(copies(chats, size))
+        with simulated_claude() as claude:
+            took = lab.run(evaluate("--combined", "--limit", size), claude.variables | database.variables)
+        assert database.evaluations() + database.evaluations("skipped") == size
+        first = first or took.seconds
+        show(f"A set of {size:,}", f"{took.seconds:.0f} s ({took.seconds / first:.1f}), {took.megabytes:.0f} MB")
