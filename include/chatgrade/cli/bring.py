@@ -1,5 +1,6 @@
 """Commands that bring conversations in."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -51,6 +52,7 @@ def import_(
         sheet=sheet,
     )
     engine = database()
+    gc.freeze()  # or the collector walks all of Airflow's objects again after every few thousand rows
     with _progress() as progress:
         counts = import_files(engine, files, options, progress)
     _close(counts)

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from airflow.sdk import Connection, task
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from chatgrade.core.errors import SetupError
+from chatgrade.core.errors import DatabaseDown, SetupError
 from chatgrade.orchestration import environment
 
 if TYPE_CHECKING:
@@ -67,6 +67,8 @@ def sync_task() -> dict[str, int]:
 
     try:
         counts = synchronize(environment.database(), instance_for(conn))
+    except DatabaseDown:
+        raise
     except SetupError as error:
         # Trying a refused password again could lock the account.
         raise AirflowFailException(str(error)) from None

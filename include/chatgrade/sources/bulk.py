@@ -1,5 +1,6 @@
 """Writes rows in bulk, through COPY."""
 
+import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -9,20 +10,17 @@ from sqlalchemy import Connection, Table, text
 Row = Mapping[str, Any]
 
 
-def _cell(value: object) -> str:
-    if value is None:
-        return ""
-    return '"' + str(value).replace('"', '""') + '"'
-
-
 def copy(db: Connection, table: str, rows: Sequence[Row]) -> None:
-    """Add rows that all have the same columns, in the same order."""
+    """Add rows that all have the same columns, in the same order. Empty text becomes null."""
     if not rows:
         return
-    data = "".join(",".join(map(_cell, row.values())) + "\n" for row in rows)
-    statement = f"COPY {table} ({_names(rows[0])}) FROM STDIN (FORMAT csv)"
+    data = io.StringIO()
+    csv.writer(data).writerows(row.values() for row in rows)
+    size = data.tell()
+    data.seek(0)
     with db.connection.cursor() as cursor:  # type: ignore[attr-defined]
-        cursor.copy_expert(statement, io.BytesIO(data.encode()), 1 << 16)
+        # In one piece: for each further one, this thread would wait its turn behind the reader.
+        cursor.copy_expert(f"COPY {table} ({_names(rows[0])}) FROM STDIN (FORMAT csv)", data, size)
 
 
 def upsert(db: Connection, table: Table, rows: Sequence[Row]) -> tuple[int, int]:

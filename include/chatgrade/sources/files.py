@@ -11,11 +11,11 @@ from sqlalchemy import Engine
 from chatgrade.core.errors import InputError
 from chatgrade.sources.columns import check_choices
 from chatgrade.sources.jsonfile import read_items
-from chatgrade.sources.kinds import Item, open_text, read_file
+from chatgrade.sources.kinds import open_text, read_file
 from chatgrade.sources.options import Options, Progress, Reading, no_progress
 from chatgrade.sources.records import to_record
 from chatgrade.sources.spelling import storable
-from chatgrade.sources.storing import Counts, Writer
+from chatgrade.sources.storing import Counts, Item, store
 from chatgrade.store.database import importing
 
 
@@ -69,10 +69,7 @@ def read_files(
 
 def _store(engine: Engine, found: Iterable[tuple[str, Item]], counts: Counts) -> Counts:
     with importing(engine) as db:
-        writer = Writer(db, counts)
-        for place, item in found:
-            writer.add(place, item)
-        writer.flush()
+        store(db, found, counts)
     return counts
 
 

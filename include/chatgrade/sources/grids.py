@@ -33,10 +33,8 @@ def csv_openings(file: TextIO) -> Iterator[tuple[str, list[list[str]]]]:
 def csv_rows(file: TextIO, delimiter: str, skip: int, reading: Reading) -> Grid:
     """The rows after the first `skip` lines."""
     csv.field_size_limit(MAX_CHARS)
-    source = (
-        line.replace("\0", "").rstrip(" \n\x1a") + "\n" if line.endswith(('" \n', "\x1a")) else line
-        for line in lines(file)
-    )
+    # Spaces after a closing quote, and DOS's end-of-file mark, would count as stray text.
+    source = (line.rstrip(" \n\x1a") + "\n" for line in lines(file))
     rows = csv.reader(islice(source, skip, None), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         while True:
@@ -73,6 +71,7 @@ def excel_sheets(file: BinaryIO, reading: Reading) -> Iterator[Grid]:
             results = None
             try:
                 for reading.line, row in cells(title, False):
+                    reading.progress(f"Reading {reading.name}, rows", reading.line, None)
                     values = [cell.value for cell in row]
                     if any(cell.data_type == "f" for cell in row):
                         results = results or cells(title, True)

@@ -1,5 +1,6 @@
 """Recognises a file's kind from its content, and reads it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -11,20 +12,20 @@ from sqlalchemy import Table
 from chatgrade.core.errors import InputError
 from chatgrade.sources import grids, jsonfile, sheets
 from chatgrade.sources.columns import REQUIRED, missing_fields
-from chatgrade.sources.model import Record
 from chatgrade.sources.options import Reading
 from chatgrade.sources.records import to_record
 from chatgrade.sources.servicenow import exports
-from chatgrade.sources.servicenow.rows import TableRow, table_of, to_rows
+from chatgrade.sources.servicenow.rows import table_of, to_rows
 from chatgrade.sources.spelling import slug, slugs, storable
+from chatgrade.sources.storing import Item
 from chatgrade.sources.text import encoding_of, undecodable_line
 
 T = TypeVar("T")
-Item = Record | TableRow
 
 _SERVICENOW_ONLY = slugs(
     "consumer conversation_completed opened_for kb_knowledge_base workflow_state short_description"
 )
+_JSON_START = re.compile(r"\{|\[\s*(?:[\[\]{]|$)")
 _OTHER_KINDS = {
     b"\xd0\xcf\x11\xe0": "it is an old or password-protected Excel workbook. Save it as .xlsx or CSV.",
     b"\x1f\x8b": "it is compressed. Unpack it first.",
@@ -42,15 +43,13 @@ def read_file(path: Path, reading: Reading) -> Iterator[Item]:
             yield from _workbook(grids.excel_sheets(file, reading), reading)
             return
     with open_text(path, reading) as text:
-        first = text.read(1 << 16).lstrip("\ufeff").lstrip()[:1]
+        opening = text.read(1 << 16).lstrip("\ufeff").lstrip()
         text.seek(0)
-        if not first:
+        if not opening:
             raise InputError("it is empty.")
-        if first in "{[":
-            for item in _shown(jsonfile.read_items(text, reading), text, path, reading):
-                table = exports.json_table(item)
-                yield from [to_record(item, reading)] if table is None else to_rows(table, item, reading)
-        elif first == "<":
+        if _JSON_START.match(opening):
+            yield from _json(text, path, reading)
+        elif opening.startswith("<"):
             yield from _shown(exports.read_xml(text, reading), text, path, reading)
         else:
             yield from _csv(text, path, reading)
@@ -59,7 +58,7 @@ def read_file(path: Path, reading: Reading) -> Iterator[Item]:
 @contextmanager
 def open_text(path: Path, reading: Reading) -> Iterator[TextIO]:
     encoding = reading.options.encoding or encoding_of(path)
-    if not encoding.startswith("utf") and not reading.options.encoding:
+    if not encoding.startswith(("utf", "ascii")) and not reading.options.encoding:
         reading.note(f"it was read as {encoding}. If its text looks wrong, import it again with --encoding.")
     try:
         with path.open(encoding=encoding) as text:
@@ -78,10 +77,19 @@ def _shown(items: Iterator[T], text: TextIO, path: Path, reading: Reading) -> It
         yield item
 
 
+def _json(text: TextIO, path: Path, reading: Reading) -> Iterator[Item]:
+    for item in _shown(jsonfile.read_items(text, reading), text, path, reading):
+        table = exports.json_table(item)
+        yield from [to_record(item, reading)] if table is None else to_rows(table, item, reading)
+
+
 def _csv(text: TextIO, path: Path, reading: Reading) -> Iterator[Item]:
     openings = dict(grids.csv_openings(text))
     found = [(at, delimiter) for delimiter, rows in openings.items() if (at := _header_at(rows, reading)) is not None]
     if not found:
+        if any(row and _JSON_START.match(row[0]) for row in openings["|"]):
+            yield from _json(text, path, reading)  # which names the line that is not JSON
+            return
         raise _no_header(list(chain(*openings.values())), reading)
     at, delimiter = min(found)
     reading.line = at + 1
@@ -118,10 +126,10 @@ def _export_table(header: list[str], reading: Reading) -> Table | None:
     names = set(map(slug, header))
     absent = missing_fields(header, reading.options.columns)
     if "sysid" in names or "payload" in names:
-        return table_of(header) if absent or {"payload", "direction"} <= names else None
+        return table_of(tuple(header)) if absent or {"payload", "direction"} <= names else None
     # A default export has no sys_id. It is recognised, so that the message can say what it lacks.
     own = any(name.startswith("sys") or name in _SERVICENOW_ONLY for name in names)
-    return table_of(header) if own and len(absent) > 1 else None
+    return table_of(tuple(header)) if own and len(absent) > 1 else None
 
 
 def _table(header: list[str], grid: grids.Grid, reading: Reading) -> Iterator[Item]:

@@ -1,6 +1,7 @@
 """A list of messages: chatgrade's own, or a log in the style of OpenAI's or Anthropic's API."""
 
 import json
+import re
 from typing import cast
 
 from chatgrade.core.conversation import Article, CatalogItem, Role, ToolResult
@@ -12,11 +13,12 @@ from chatgrade.sources.spelling import as_text, slug, slugs, storable
 
 ROLE_KEYS = slugs("role speaker sender author from")
 CONTENT_KEYS = slugs("content text message value refusal")
-_TIME_KEYS = slugs("sent_at timestamp created_at time")
+_TIME_KEYS = slugs("sent_at timestamp created_at")
 _SOURCE_KEYS = frozenset(slugs("articles catalog_items tool_results"))
 _CALL_KEYS = frozenset(slugs("tool_calls function_call"))
 _WORDLESS_KEYS = _SOURCE_KEYS | _CALL_KEYS | {"handoff"}
 _CALL_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "id")
+_LIKE_A_HANDOFF = re.compile("handoff|handover|escalat|human|liveagent")
 _THOUGHTS = ("thinking", "redacted_thinking", "reasoning", "compaction")
 
 
@@ -107,6 +109,8 @@ class _Log:
         name = (call if function is None else Fields(function, call.name("function"))).text("name")
         self.tool_names[call.text(*_CALL_ID_KEYS)] = name
         self.handed_off |= slug(name) in self.reading.handoff_tools
+        if _LIKE_A_HANDOFF.search(slug(name)) and slug(name) not in self.reading.handoff_tools:
+            self.reading.note(f"if the tool `{name[:64]}` hands the user to a person, give --handoff-tool.")
 
     def _result(self, result: Fields, content: object) -> None:
         name = result.text("name") or self.tool_names.get(result.text(*_CALL_ID_KEYS), "")

@@ -10,11 +10,11 @@ from chatgrade.sources.roles import MEANINGS, Roles
 from chatgrade.sources.spelling import slug
 from chatgrade.sources.times import DATE_ORDERS, Clock
 
-Progress = Callable[[str, int, int], None]
-"""Takes what is being done, how much is done and how much there is."""
+Progress = Callable[[str, int, int | None], None]
+"""Takes what is being done, how much is done and how much there is, if that is known."""
 
 
-def no_progress(label: str, done: int, total: int) -> None:
+def no_progress(label: str, done: int, total: int | None) -> None:
     pass
 
 
@@ -65,7 +65,8 @@ class Reading:
 
     @property
     def place(self) -> str:
-        return ", ".join(filter(None, [self.name, self.line and f"{self.unit} {self.line}"]))  # type: ignore[list-item]
+        line = f"{self.unit} {self.line}" if self.line else ""
+        return f"{self.name}, {line}" if self.name and line else self.name or line
 
     def note(self, text: str) -> None:
         """Something the user should know, said once."""

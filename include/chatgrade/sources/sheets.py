@@ -16,7 +16,7 @@ from chatgrade.sources.columns import Columns, find_columns
 from chatgrade.sources.grids import Grid
 from chatgrade.sources.model import MAX_MESSAGES, Dialogue, Entry, Record, too_many_messages
 from chatgrade.sources.options import Reading
-from chatgrade.sources.spelling import flag, is_nothing, slug, slugs
+from chatgrade.sources.spelling import flag, is_nothing, slug, slugs, state_of
 from chatgrade.sources.text import MAX_CHARS, too_long
 
 # A column called "state" may as well hold Texas.
@@ -35,7 +35,7 @@ class _Row(NamedTuple):
     handoff: bool
     secure: bool
     cells: list[str]
-    """The whole row, less its text."""
+    """The whole row, less its id and its text."""
 
 
 def read_sheet(header: list[str], grid: Grid, reading: Reading) -> Iterator[Record]:
@@ -45,6 +45,10 @@ def read_sheet(header: list[str], grid: Grid, reading: Reading) -> Iterator[Reco
         scratch.execute("CREATE TABLE row (id, data)")
         rows = ((key, marshal.dumps(tuple(row))) for key, row in _rows(header, columns, grid, reading))
         total, done = scratch.executemany("INSERT INTO row VALUES (?, ?)", rows).rowcount, 0
+        plain_id = slug(header[columns.fields["id"]]) == "id" and "id" not in reading.options.columns
+        if plain_id and total > 1 and scratch.execute("SELECT count(DISTINCT id) FROM row").fetchone()[0] == total:
+            reading.line = 0
+            raise InputError("each row has an `id` of its own. Give --column id=HEADER for the conversation's.")
         for key, group in groupby(scratch.execute("SELECT id, data FROM row ORDER BY id, rowid"), itemgetter(0)):
             own = _gathered((data for _, data in group), reading)
             done += len(own)
@@ -54,20 +58,22 @@ def read_sheet(header: list[str], grid: Grid, reading: Reading) -> Iterator[Reco
 
 def _rows(header: list[str], columns: Columns, grid: Grid, reading: Reading) -> Iterator[tuple[str, _Row]]:
     at, width = columns.fields, len(header)
-    ids = _Ids()
+    ids, role_title = _Ids(), slug(header[at["role"]])
     for cells in grid:
         given = len(cells)
         if given > width and "".join(cells[width:]).strip():
             raise InputError(f"the row has {given} cells and the header {width}. Put text with a delimiter in quotes.")
         cells += [""] * (width - given)
         key, role, text = cells[at["id"]].strip(), cells[at["role"]], cells[at["text"]]
-        if not (role.strip() and slug(role)) and (_DECORATION.match("".join(cells)) or (given >= width and not text)):
+        # In CSV, a short row may be the rest of a message whose line break was not quoted.
+        short = given < width and reading.unit == "line"
+        if not slug(role) and (_DECORATION.match(" ".join(cells)) or not (short or text)):
             continue
-        if slug(role) == slug(header[at["role"]]) and slug(text) == slug(header[at["text"]]):
+        if slug(role) == role_title and slug(text) == slug(header[at["text"]]):
             continue  # the header again, in files that were joined
-        if given < width and not role.strip():
+        if short and not slug(role):
             raise InputError("the row has too few cells. Put text with a line break in quotes.")
-        cells[at["text"]] = ""
+        cells[at["text"]] = cells[at["id"]] = ""
         yield (
             ids.read(key),
             _Row(
@@ -91,6 +97,8 @@ class _Ids:
         self._repeated = self._blank = False
 
     def read(self, key: str) -> str:
+        if key.endswith(".0") and key[:-2].isdecimal():
+            key = key[:-2]  # as a data frame writes a column of numbers
         self._blank |= not key
         self._repeated |= key == self._last
         if self._blank and self._repeated:
@@ -168,7 +176,7 @@ def _record(key: str, rows: list[_Row], columns: Columns, reading: Reading) -> R
     return Record(
         id=key,
         entries=dialogue.entries,
-        state=first("state").lower() if slug(first("state")) in _STATES else "completed",
+        state=state_of(first("state")) if slug(first("state")) in _STATES else "completed",
         completed_at=reading.clock.read(first("completed_at")) or last_sent,
         channel=first("channel") or "web",
         # One row in an HR scope must keep the whole conversation from the judge.

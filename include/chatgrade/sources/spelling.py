@@ -7,12 +7,14 @@ from chatgrade.core.errors import InputError
 from chatgrade.core.folding import fold
 
 MAX_ID_CHARS = 500
+SYS_ID = re.compile("[0-9a-fA-F]{32}")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "x", "sim", "verdadeiro", "wahr"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0", "nao", "falso", "falsch"), False),
 }
+_STATES = {"complete": "completed", "completed": "completed", "chatinprogress": "chatInProgress"}
 _NOTHING = frozenset(("", "-", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "(empty)", "\\n"))
 
 
@@ -50,6 +52,8 @@ def is_nothing(text: str) -> bool:
 
 def flag(value: object, name: str) -> bool | None:
     text = as_text(value)
+    if text in _FLAGS:
+        return _FLAGS[text]
     if is_nothing(text):
         return None
     if slug(text) not in _FLAGS:
@@ -57,7 +61,12 @@ def flag(value: object, name: str) -> bool | None:
     return _FLAGS[slug(text)]
 
 
+def state_of(text: str) -> str:
+    """A conversation's state as ServiceNow stores it, also from its display value."""
+    return _STATES.get(slug(text), text.strip().lower())
+
+
 def quoted(value: str) -> str:
     """A label or a date for an error message. Anything longer may be chat text in the wrong column."""
     short = len(value) <= 40 and len(re.findall(r"[^\W\d_]+", value)) <= 2 and value.isprintable()
-    return f" `{value}`" if short and value.isascii() else ""
+    return f" `{value}`" if short and fold(value).isascii() else ""

@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from chatgrade.sources.model import Entry, Record
 from chatgrade.sources.servicenow.rows import TableRow
 from chatgrade.store.database import among, lock
 from chatgrade.store.tables.source import conversations, interactions, messages, purged
+
+Item = Record | TableRow
 
 # About what is held in memory between two writes.
 BATCH_BYTES = 8_000_000
@@ -49,35 +52,51 @@ class _Waiting(NamedTuple):
     digest: str
 
 
-class Writer:
-    """Writes a batch at a time, inside one `importing` transaction. Call `flush` at the end."""
+class _Batch:
+    def __init__(self) -> None:
+        self.records: list[_Waiting] = []
+        self.rows: dict[tuple[Table, tuple[str, ...]], list[Row]] = defaultdict(list)
+        self.size = 0
 
-    def __init__(self, db: Connection, counts: Counts) -> None:
-        self._db, self._counts = db, counts
-        self._records: list[_Waiting] = []
-        self._rows: dict[tuple[Table, tuple[str, ...]], list[Row]] = defaultdict(list)
-        self._bytes = 0
-        lock(db, "import")
-
-    def add(self, place: str, item: Record | TableRow) -> None:
+    def add(self, place: str, item: Item) -> None:
         if isinstance(item, Record):
             content = to_json(item)
-            self._records.append(_Waiting(place, item, hashlib.sha256(content).hexdigest()[:32]))
-            self._bytes += len(content) + _ROW_BYTES * (2 + len(item.entries))
+            self.records.append(_Waiting(place, item, hashlib.sha256(content).hexdigest()[:32]))
+            self.size += len(content) + _ROW_BYTES * (2 + len(item.entries))
         else:
-            self._rows[item.table, tuple(item.values)].append(item.values)
-            self._bytes += _ROW_BYTES + sum(len(value) for value in item.values.values() if isinstance(value, str))
-        if self._bytes > BATCH_BYTES:
-            self.flush()
+            self.rows[item.table, tuple(item.values)].append(item.values)
+            self.size += _ROW_BYTES + sum([len(value) for value in item.values.values() if type(value) is str])
 
-    def flush(self) -> None:
-        if self._records:
-            self._write_records(self._first_sightings())
-        for (table, _), rows in self._rows.items():
+
+def store(db: Connection, found: Iterable[tuple[str, Item]], counts: Counts) -> None:
+    """Write items, each given with its place, inside an `importing` transaction.
+
+    Postgres takes about as long as the reading, so one batch is written while the next is read.
+    """
+    lock(db, "import")
+    writer = _Writer(db, counts)
+    with ThreadPoolExecutor(1) as thread:
+        writing, batch = None, _Batch()
+        for place, item in found:
+            batch.add(place, item)
+            if batch.size > BATCH_BYTES:
+                if writing:
+                    writing.result()
+                writing, batch = thread.submit(writer.write, batch), _Batch()
+        if writing:
+            writing.result()
+    writer.write(batch)
+
+
+class _Writer:
+    def __init__(self, db: Connection, counts: Counts) -> None:
+        self._db, self._counts = db, counts
+
+    def write(self, batch: _Batch) -> None:
+        if batch.records:
+            self._write_records(self._first_sightings(batch.records))
+        for (table, _), rows in batch.rows.items():
             self._write_rows(table, rows)
-        self._records.clear()
-        self._rows.clear()
-        self._bytes = 0
 
     def _write_records(self, batch: dict[str, _Waiting]) -> None:
         db, counts = self._db, self._counts
@@ -123,15 +142,15 @@ class Writer:
         self._counts.purged += gone
         self._counts.unchanged += total - new - changed - gone
 
-    def _first_sightings(self) -> dict[str, _Waiting]:
+    def _first_sightings(self, records: list[_Waiting]) -> dict[str, _Waiting]:
         """The batch without repeats. What this import has met is kept in the database, so memory stays flat."""
         columns = 'id text COLLATE "C" PRIMARY KEY, digest text, place text'
         self._db.execute(text(f"CREATE TEMP TABLE IF NOT EXISTS pg_temp.seen ({columns}) ON COMMIT DROP"))
-        ids = {"ids": [item.record.id for item in self._records]}
+        ids = {"ids": [item.record.id for item in records]}
         earlier = self._db.execute(text("SELECT id, digest, place FROM pg_temp.seen WHERE id = ANY(:ids)"), ids)
         seen = {row.id: (row.digest, row.place) for row in earlier}
         first: dict[str, _Waiting] = {}
-        for item in self._records:
+        for item in records:
             key = item.record.id
             if key not in seen:
                 seen[key], first[key] = (item.digest, item.place), item

@@ -12,7 +12,7 @@ from chatgrade.core.errors import InputError
 # Of one conversation or one record. The pipeline skips far smaller ones, but those are stored and counted.
 MAX_CHARS = 20_000_000
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932")
 _SAMPLE_BYTES = 100_000
 _ASCII = re.compile(rb"[\t\n\r -~]{4,}")
 

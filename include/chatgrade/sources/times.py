@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 
 from dateutil import parser
@@ -14,6 +14,8 @@ from chatgrade.sources.spelling import as_text, is_nothing, quoted
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?|\d{8}T\d{6}Z?", re.ASCII)
+_PLAIN_TIME = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?(?: ?([ap])m)?", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 _NUMERIC_DATE = re.compile(r"(\d{1,4})[-/.] ?(\d{1,2})[-/.] ?(\d{1,4})(?![\d:])[T,\s]*(.*)", re.DOTALL)
 _JAPANESE = str.maketrans({"年": "-", "月": "-", "日": " ", "時": "h", "分": "m", "秒": "s"})
@@ -33,39 +35,44 @@ class Clock:
         self.orders = [order] if order else list(DATE_ORDERS)
         self.look_ahead: Callable[[], list[str]] | None = lambda: self.orders
         """Gives the orders that the whole file allows. None in the clock that is doing the looking."""
+        self._last: tuple[object, datetime | None] = None, None
 
     def read(self, value: object) -> datetime | None:
-        if isinstance(value, datetime):
-            return self._zoned(value)
-        text = as_text(value).strip()
+        if value != self._last[0]:
+            self._last = value, self._read(as_text(value).strip())
+        return self._last[1]
+
+    def _read(self, text: str) -> datetime | None:
         if is_nothing(text):
             return None
-        with suppress(ValueError, OverflowError, OSError):
+        try:
             if len(text) <= 80 and 1970 <= (moment := self._parse(text)).year < 2200:
                 return self._zoned(moment)
+        except (ValueError, OverflowError, OSError):
+            pass
         raise InputError(f"the value{quoted(text)} is not a date. Write it as 2026-12-01 09:30:00.")
 
     def _zoned(self, moment: datetime) -> datetime:
         if moment.tzinfo is None:
-            moment = moment.replace(tzinfo=self.zone or UTC)
+            moment = datetime.combine(moment, moment.time(), self.zone or UTC)
         return moment.astimezone(UTC)
 
     def _parse(self, text: str) -> datetime:
+        if _ISO.fullmatch(text):
+            return datetime.fromisoformat(text)
         if not text.isascii():
             text = unicodedata.normalize("NFKC", text).translate(_JAPANESE).strip()
-        if _NUMBER.fullmatch(text):
-            return _from_number(text)
-        with suppress(ValueError):
-            return datetime.fromisoformat(text)
         if numeric := _NUMERIC_DATE.fullmatch(text):
             *parts, rest = numeric.groups()
-            return datetime.combine(self._day(parts, text), _spelled(f"2000-01-01 {rest}", self.zone).timetz())
-        return _spelled(text, self.zone)
+            return datetime.combine(self._day(parts, text), _time_of_day(rest, self.zone))
+        return _from_number(text) if _NUMBER.fullmatch(text) else _spelled(text, self.zone)
 
     def _day(self, parts: list[str], text: str) -> date:
         readings = _readings(*parts)
         if len(parts[0]) == 4 and readings:
             return readings["ymd"]
+        if len(self.orders) == 1 and self.orders[0] in readings:
+            return readings[self.orders[0]]
         if not (fitting := [order for order in self.orders if order in readings]):
             if readings:
                 raise InputError(f"the date{quoted(text)} is not in the order of the others, {self.orders[0]}.")
@@ -104,16 +111,24 @@ def _from_number(text: str) -> datetime:
     raise ValueError
 
 
-@lru_cache(maxsize=1 << 17)
+def _time_of_day(text: str, zone: tzinfo | None) -> time:
+    """The usual spellings are read here, as dateutil takes longer over one than the rest of the import over a row."""
+    if not (plain := _PLAIN_TIME.fullmatch(text)):
+        return _spelled(f"2000-01-01 {text}", zone).timetz()
+    hour, minute, second, half = plain.groups("0")
+    return time(int(hour) if half == "0" else int(hour) % 12 + 12 * (half in "pP"), int(minute), int(second))
+
+
+@lru_cache(maxsize=1024)
 def _spelled(text: str, zone: tzinfo | None) -> datetime:
-    def zone_for(name: str | None, offset: int | None) -> int | tzinfo | None:
+    def zone_for(name: str | None, offset: int | None) -> int | None:
         if offset is not None or name is None:
             return offset
         if name in _ZONE_HOURS:
             return _ZONE_HOURS[name] * 3600
         if zone is None:
             raise InputError(f"the time zone {name} has no single meaning. Give --timezone, such as Europe/Lisbon.")
-        return zone
+        return None  # and so the zone that was given
 
     # dateutil fills in what is missing, so a date without a year or a day would pass for a whole one.
     if not re.search(r"(?<![\d+])(?:19|20)\d\d(?!\d)|\d[- ][A-Za-z]{3}[- ]\d\d\b", text):

@@ -14,15 +14,16 @@ from chatgrade.sources.spelling import slug
 from chatgrade.sources.text import MAX_CHARS, too_long
 
 _MAX_DEPTH = 20
+_CHAT_KEYS = frozenset(("messages", "request", "input"))
 _GUARDED = ("'+", "'-", "'=", "'@")
 
 
 def json_table(item: object) -> Table | None:
     """The table that an item of a JSON file is a record of, if it is one."""
-    if not isinstance(item, dict) or any(slug(key) in ("messages", "request", "input") for key in item):
+    if not isinstance(item, dict) or not _CHAT_KEYS.isdisjoint(map(slug, item)):
         return None
     name = item.get("sys_class_name")
-    return (table_named(name) if isinstance(name, str) else None) or table_of(item)
+    return (table_named(name) if isinstance(name, str) else None) or table_of(tuple(item))
 
 
 def read_grid(table: Table, header: list[str], grid: Grid, reading: Reading) -> Iterator[TableRow]:

@@ -1,16 +1,15 @@
 """Turns a ServiceNow record, from an export or from the API, into rows of the source tables."""
 
 import json
-import re
-from collections.abc import Collection, Mapping
-from functools import cache
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Boolean, DateTime, Table
+from sqlalchemy import Boolean, Column, DateTime, Table, Text
 
 from chatgrade.core.errors import InputError
 from chatgrade.sources.options import Reading
-from chatgrade.sources.spelling import MAX_ID_CHARS, as_text, flag, slug, slugs
+from chatgrade.sources.spelling import MAX_ID_CHARS, SYS_ID, as_text, flag, slug, slugs, state_of, storable
 from chatgrade.store.tables.source import (
     articles,
     catalog_items,
@@ -20,8 +19,6 @@ from chatgrade.store.tables.source import (
     messages,
     scopes,
 )
-
-SYS_ID = re.compile(r"[0-9a-f]{32}")
 
 
 class TableRow(NamedTuple):
@@ -60,14 +57,14 @@ _WANTED = {
     "is_agent": "a live agent's messages cannot be told from the bot's",
     "is_sensitive": "messages that ServiceNow marks as sensitive are not known as such",
 }
-_REFERENCES = ("conversation", "channel_metadata_document", "kb_knowledge_base")
+_IDS = ("sys_id", "conversation", "channel_metadata_document", "kb_knowledge_base")
 _SCOPE_OF = {interactions: "application", knowledge_bases: "sys_scope"}
 _OUR_COLUMNS = ("changed_at", "imported", "attributes", "import_digest", "handoff", "sources")
-_STATES = {"complete": "completed", "completed": "completed", "chatinprogress": "chatInProgress"}
 _HOW = "Export the table as XML, which holds every field and id."
 
 
-def table_of(names: Collection[str]) -> Table | None:
+@lru_cache(maxsize=64)
+def table_of(names: tuple[str, ...]) -> Table | None:
     present = {slug(name.partition(".")[0]) for name in names}
     return next((table for table, signs in _SIGNS if present.issuperset(slugs(signs))), None)
 
@@ -84,32 +81,41 @@ def table_named(name: str) -> Table | None:
 
 
 def api_fields(table: Table) -> list[str]:
-    walks = [f"{_SCOPE_OF[table]}.{name}" for name in ("scope", "name")] if table in _SCOPE_OF else []
-    return [name for name, _, _ in _columns(table)] + walks
+    return [column.name for column in _columns(table)] + _walks(table)
 
 
-@cache
-def _columns(table: Table) -> list[tuple[str, str, type]]:
-    return [(c.name, slug(c.name), type(c.type)) for c in table.columns if c.name not in _OUR_COLUMNS]
+def _walks(table: Table) -> list[str]:
+    return [f"{_SCOPE_OF[table]}.{name}" for name in ("scope", "name")] if table in _SCOPE_OF else []
+
+
+def _columns(table: Table) -> list[Column[Any]]:
+    return [column for column in table.columns if column.name not in _OUR_COLUMNS]
+
+
+@lru_cache(maxsize=64)
+def _layout(table: Table, keys: tuple[str, ...]) -> list[tuple[str, str, type]]:
+    """Each column that a record with these keys fills, with its key and type. A reference's own id goes first."""
+    spelled = {slug(key): key for key in keys}
+    wanted = [(column.name, type(column.type)) for column in _columns(table)] + [(walk, Text) for walk in _walks(table)]
+    found = ((name, spelled.get(f"{slug(name)}sysid") or spelled.get(slug(name)), kind) for name, kind in wanted)
+    return [(name, key, kind) for name, key, kind in found if key]
 
 
 def to_rows(table: Table, record: Mapping[str, object], reading: Reading) -> list[TableRow]:
     """The record's own row comes last. Fields that it lacks are left out, so a narrower export erases nothing."""
-    given = {slug(name): _raw(value) for name, value in record.items()}
     row: dict[str, Any] = {}
-    for name, key, kind in _columns(table):
-        if (text := given.get(f"{key}sysid", given.get(key))) is None:
-            continue
+    for name, key, kind in _layout(table, tuple(record)):
+        text = storable(value) if isinstance(value := record[key], str) else _raw(value)
         if kind is DateTime:
             row[name] = reading.clock.read(text)
         elif kind is Boolean:
             row[name] = flag(text, name)
         else:
             row[name] = (text if name == "payload" else text.strip()) or None
-    resolved = _resolve_scope(row, given, _SCOPE_OF[table]) if table in _SCOPE_OF else []
+    resolved = _resolve_scope(row, _SCOPE_OF[table]) if table in _SCOPE_OF else []
     _check(table, row, reading)
     if table is conversations and row["state"]:
-        row["state"] = _STATES.get(slug(row["state"]), row["state"].lower())
+        row["state"] = state_of(row["state"])
     return [*resolved, TableRow(table, row)]
 
 
@@ -122,16 +128,16 @@ def _raw(value: object) -> str:
     return as_text(json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value)
 
 
-def _resolve_scope(row: dict[str, Any], given: dict[str, str], field: str) -> list[TableRow]:
+def _resolve_scope(row: dict[str, Any], field: str) -> list[TableRow]:
     """The dot-walked scope says what the reference means, with no need to read sys_scope."""
-    code, name = (given.get(slug(field) + walk, "").strip() for walk in ("scope", "name"))
+    if f"{field}.scope" in row:
+        row.setdefault(field, None)
+    code, name = row.pop(f"{field}.scope", None), row.pop(f"{field}.name", None)
     if code and SYS_ID.fullmatch(row.get(field) or ""):
         return [TableRow(scopes, {"sys_id": row[field], "scope": code} | ({"name": name} if name else {}))]
     if code:
         shown = name or row.get(field)
         row[field] = code if not shown or slug(shown) == slug(code) else f"{code} ({shown})"
-    elif f"{slug(field)}scope" in given:
-        row.setdefault(field, None)
     return []
 
 
@@ -143,9 +149,8 @@ def _check(table: Table, row: dict[str, Any], reading: Reading) -> None:
             raise InputError(
                 f"this {table.name} record has no field `{name}`. It was not asked for, or the user may not read it."
             )
-    for name in ("sys_id", *_REFERENCES):
-        value = row.get(name) or ""
-        if len(value) > MAX_ID_CHARS or " " in value or (value and _is_name(value, row["sys_id"])):
+    for name in _IDS:
+        if (value := row.get(name)) and not SYS_ID.fullmatch(value) and _is_name(value, row["sys_id"]):
             raise InputError(f"`{name}` holds a display name, not an id, so it cannot be joined. {_HOW}")
     if table is messages:
         for name, cost in _WANTED.items():
@@ -153,5 +158,6 @@ def _check(table: Table, row: dict[str, Any], reading: Reading) -> None:
                 reading.note(f"it has no field `{name}`, so {cost}.")
 
 
-def _is_name(reference: str, own_id: str) -> bool:
-    return not SYS_ID.fullmatch(reference) and bool(SYS_ID.fullmatch(own_id))
+def _is_name(value: str, own_id: str) -> bool:
+    """Ids of another form pass only in data that has them throughout, as a test instance's may."""
+    return len(value) > MAX_ID_CHARS or " " in value or bool(SYS_ID.fullmatch(own_id))

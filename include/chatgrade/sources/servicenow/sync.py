@@ -14,7 +14,7 @@ from chatgrade.core.payloads import read_payload
 from chatgrade.sources.options import Options, Progress, Reading, no_progress
 from chatgrade.sources.servicenow.client import Client, Instance, SyncError
 from chatgrade.sources.servicenow.rows import TableRow, api_fields, to_rows
-from chatgrade.sources.storing import Counts, Writer
+from chatgrade.sources.storing import Counts, store
 from chatgrade.store.database import among, importing
 from chatgrade.store.tables.results import evaluations
 from chatgrade.store.tables.source import (
@@ -107,7 +107,7 @@ class _Run:
                     ids.add(str(record.get(key) or ""))
                     if updated := self.reading.clock.read(record.get("sys_updated_on")):
                         newest = max(newest or updated, updated)
-                    self.progress("Listing changes", len(ids), 0)
+                    self.progress("Listing changes", len(ids), None)
         # A row that changed while the list was read may be missing from it.
         return ids, newest and min(newest, self.client.first_reply_at or newest)
 
@@ -150,10 +150,7 @@ class _Run:
 
     def _store(self, rows: list[TableRow], cursor: _Cursor | None = None) -> None:
         with importing(self.engine) as db:
-            writer = Writer(db, self.counts)
-            for row in rows:
-                writer.add("", row)
-            writer.flush()
+            store(db, (("", row) for row in rows), self.counts)
             if cursor is not None:
                 self._save(db, cursor)
 
