@@ -14,14 +14,17 @@ from collections import Counter
 from pathlib import Path
 
 from chatgrade.core.handoff import asks_for_person
+from chatgrade.core.screening import screen
 from chatgrade.core.settings import Settings
+from chatgrade.judges import offline
+from chatgrade.judges.offline import reading
 from chatgrade.judges.skills import BUILT_IN
 from chatgrade.pipeline.agreement import compare, label_skills, read_cases
 from chatgrade.pipeline.direct import score_conversations
 from chatgrade.sources.records import to_conversation
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.support.pairs import load_pairs, missed
+from tests.support.pairs import UNTUNED, load_pairs, missed
 
 OFFLINE = Settings(judge="offline")
 
@@ -54,11 +57,10 @@ def agreement(name, records):
             )
 
 
-def planted_pairs():
-    pairs = load_pairs()
+def planted_pairs(name, pairs):
     misses = Counter(pair.skill for pair in missed(pairs, OFFLINE))
     for skill, count in Counter(pair.skill for pair in pairs).items():
-        print(f"pairs: {skill:18} the faulty chat scores lower in {count - misses[skill]} of {count}")
+        print(f"{name}: {skill:18} the faulty chat scores lower in {count - misses[skill]} of {count}")
 
 
 def first_messages(records):
@@ -73,12 +75,22 @@ def speed(folder):
     airline = [record for record in read(folder, "tau_airline") if not record["labels"]["transferred_to_human"]]
     conversations = [to_conversation(record) for record in read(folder, "dstc2")[:60] + airline[:40]]
     score_conversations([to_conversation(load_pairs()[0].clean)], OFFLINE)  # Imports are not timed.
+    print("speed, all steps:", rate(lambda: score_conversations(conversations, OFFLINE), len(conversations)))
+    transcripts = [screen(conversation, OFFLINE).transcript for conversation in conversations]
+    judged = rate(lambda: [(offline.classify(t), offline.score(t, BUILT_IN)) for t in transcripts], len(transcripts))
+    print("speed, the judge alone:", judged)
+
+
+def rate(work, count):
     rates = []
-    for _ in range(6):
+    for _ in range(7):
+        # Each run starts as a new process would, with no word or article read before.
+        reading.stems.cache_clear()
+        reading.source_text.cache_clear()
         start = time.process_time()
-        score_conversations(conversations, OFFLINE)
-        rates.append(len(conversations) / (time.process_time() - start))
-    print(f"speed: {rates[0]:.0f} conversations a CPU second at first, then {statistics.median(rates[1:]):.0f}")
+        work()
+        rates.append(count / (time.process_time() - start))
+    return f"{statistics.median(rates):.0f} conversations a CPU second ({min(rates):.0f} to {max(rates):.0f} in 7 runs)"
 
 
 def main(folder):
@@ -87,7 +99,8 @@ def main(folder):
         agreement(name, read(folder, name))
     whole = [record | {"labels": record["labels"] | {"rated_message": None}} for record in read(folder, "mtrag")]
     agreement("mtrag, whole chat", whole)
-    planted_pairs()
+    planted_pairs("pairs", load_pairs())
+    planted_pairs("untuned pairs", load_pairs(UNTUNED))
     first_messages(read(folder, "hint3"))
 
 

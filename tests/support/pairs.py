@@ -11,6 +11,8 @@ from chatgrade.pipeline.direct import score_conversations
 from chatgrade.sources.records import to_conversation
 
 FOLDER = Path(__file__).parents[1] / "pairs"
+UNTUNED = FOLDER / "untuned"
+"""Written after the offline rules. Fit no rule to these: they show what it does with faults that it has not met."""
 
 
 @dataclass(frozen=True)

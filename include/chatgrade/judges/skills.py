@@ -3,12 +3,11 @@
 A rubric is a text file named KEY.md: a `# Title` line, what to look for, and what earns each score from 1 to 5.
 """
 
+import json
 import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-
-from charset_normalizer import from_path
 
 from chatgrade.core.errors import SetupError
 from chatgrade.core.transcript import tidy
@@ -88,6 +87,8 @@ def _read(path: Path) -> Skill:
         raise _broken(path, f"the key `{key}` is reserved; rename the file")
 
     title, rubric = key.replace("_", " ").title(), tidy(_text(path))
+    if not rubric:
+        raise _broken(path, "it is empty")
     if heading := _HEADING.match(rubric):
         title, rubric = heading[1].strip("# "), rubric[heading.end() :]
     if not 0 < len(title) <= MAX_TITLE:
@@ -103,12 +104,13 @@ def _text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise _broken(path, f"it is larger than the limit of {MAX_BYTES:,} bytes")
-        text = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252", "cp932"], threshold=1).best()
+        raw = path.read_bytes()
+        # UTF-8 or UTF-16, with or without a mark. In a text this short, an older code page could only be guessed.
+        return raw.decode(json.detect_encoding(raw))
     except OSError as error:
         raise _broken(path, str(error.strerror)) from None
-    if text is None:
-        raise _broken(path, "it cannot be read as text; save it as UTF-8")
-    return str(text)
+    except UnicodeError:
+        raise _broken(path, "it is not Unicode text; save it as UTF-8") from None
 
 
 def _broken(path: Path, cause: str) -> SetupError:

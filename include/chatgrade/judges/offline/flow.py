@@ -53,9 +53,14 @@ def _has_just_agreed_twice(chat: Chat, reply: Message) -> bool:
 
 def _dead_ends(chat: Chat) -> Iterator[Finding]:
     for reply in chat.bot:
+        last = reply is chat.bot[-1]
         stop = reply.saying(lexicon.FAILS) or reply.saying(lexicon.NOT_UNDERSTOOD)
+        if last and not stop and len(reply.terms) < 6:
+            prompt = chat.prompt(reply)
+            unsolved = prompt and prompt.has(lexicon.STILL_STUCK)
+            stop = reply.saying(lexicon.STALLS) or (reply.saying(lexicon.SIGNS_OFF) if unsolved else None)
         if stop and not (reply.sources or reply.has(lexicon.WAY_FORWARD)):
-            if reply is chat.bot[-1]:
+            if last:
                 yield Finding(stop, "the chat ends with no way forward", 4)
             else:
                 yield Finding(stop, "the bot stalls")

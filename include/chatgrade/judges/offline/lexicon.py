@@ -8,7 +8,7 @@ class Cue:
 
     def __init__(self, english: str, portuguese: str, japanese: str) -> None:
         # With ASCII boundaries, "VPN" is a whole word even where Japanese runs straight on from it.
-        self._latin = re.compile(rf"\b(?:{_either(english, portuguese)})\b", re.ASCII)
+        self._latin = re.compile(rf"\b(?=\w)(?:{_either(english, portuguese)})\b", re.ASCII)
         self._japanese = re.compile(_either(japanese) or "(?!)")
 
     def search(self, folded: str) -> re.Match[str] | None:
@@ -65,10 +65,22 @@ OPPOSITES = (
     (Cue("(?:is|still) open|on hold|pending|in progress", "abert[oa]|pendente|em andamento", "対応中|保留"),
      Cue("closed|resolved", "fechad[oa]|resolvid[oa]", "解決済|クローズ")),
     (Cue("required|mandatory", "obrigatori[oa]", "必須"), Cue("optional", "opcional", "任意")),
-    (Cue("online|is up|operational", "no ar", "オンライン|稼働"),
+    (Cue("online|is up|is working|operational", "no ar", "オンライン|稼働"),
      Cue("offline|is down|outage", "fora do ar", "オフライン|停止中")),
     (Cue("succe(?:ss|eded|ssful|ssfully)", "sucesso", "成功"), Cue("failed|failure", "falh(?:a|ou)", "失敗")),
 )  # fmt: skip
+
+OPPOSITE_ACTIONS = (
+    (
+        Cue("add(?:ed)?|grant(?:ed)?", r"adicion\w+", "追加|付与"),
+        Cue("remov(?:e|ed)|revoked?", r"remov\w+", "削除|外し"),
+    ),
+    (
+        Cue("ordered|booked|placed", "agendad[oa]", "予約しました"),
+        Cue("cancel(?:l?ed)?", r"cancel\w+", "取り消|キャンセル"),
+    ),
+    (Cue("enabled?", r"ativ(?:ar|ad[oa])", "有効に"), Cue("disabled?", r"desativ\w+", "無効に")),
+)
 
 # Values of which one excludes the others: a user with a Mac has no use for Windows steps.
 DAYS = (
@@ -102,7 +114,7 @@ CORRECTS = Cue(
     "違います|^違う|ちがいます|そうではな|そうじゃな|(?:では|じゃ)なくて|聞いていません|聞いているのは|の話では",
 )
 REMINDS = Cue(
-    """(?:already|just) (?:told|said|gave|given|mentioned|answered|provided)|i told you|i gave you
+    """(?<!you )(?:already|just) (?:told|said|gave|given|mentioned|answered|provided)|i told you|i gave you
     (?:as|like) i (?:said|mentioned|told|wrote)|i (?:said|mentioned) (?:that|earlier|before|above)""",
     """ja (?:te |lhe )?(?:disse|falei|informei|passei|respondi)|como (?:eu )?(?:disse|falei)
     acabei de (?:dizer|falar|informar)""",
@@ -124,13 +136,20 @@ WITHHOLDS = Cue(
     "nao (?:sei|lembro|tenho)|um momento",
     "[わ分]か(?:りません|らない)|覚えていません|ちょっと待",
 )
+CHANGES = Cue("actually|instead|make (?:it|that)|change", "na verdade|em vez|mude", "やはり|やっぱり|に変更")
+STILL_STUCK = Cue(
+    "still|(?:did|does) ?n[o']?t (?:help|work|fix)|not working|same (?:error|problem)",
+    "ainda nao|continua|nao (?:funcionou|resolveu)",
+    "まだ|直りません|直らない|変わりません",
+)
 ASKS_TO_REPEAT = Cue(
     r"repeat|(?:say|send|show) (?:\w+ ){1,3}again|double.check", "repet(?:e|ir)|repita", "もう一度(?:教え|言っ|お願い)"
 )
 SMALL_TALK = Cue(
     """hi+|hello+|hey+|hiya|yo|good (?:morning|afternoon|evening|day|night)|how are you|cheers|(?:good ?)?bye
-    great|perfect|cool|lol|never ?mind|nothing|anyone|(?:chat)?bot|ping|ignore|test(?:s|ing)?(?: message| chat)?""",
-    "oi+|bom dia|boa (?:tarde|noite)|tudo bem|valeu|nada|teste|testando",
+    ok(?:ay)?|thanks?|great|perfect|lol|never ?mind|nothing|(?:chat)?bot|ping|ignore
+    test(?:s|ing)?(?: message| chat)?""",
+    "oi+|ola|tchau|obrigad[oa]|bom dia|boa (?:tarde|noite)|tudo bem|valeu|nada|teste|testando",
     """こんにち[はわ]|こんばんは|おはよう|ありがとう|ございま(?:す|した)|どうも|さようなら|もしもし|はじめまして
     お疲れ(?:様|さま)|テスト|てすと|よろしく(?:お願いします)?|です|はい""",
 )
@@ -149,7 +168,12 @@ SEEKS_VALUE = Cue(
     "qual|quais|onde|quando|quem|quant[oa]s?|que|inform(?:e|ar)|diga|envie|passe|ou",
     "教えて|お知らせ|入力|何|どの|どちら|どこ|いつ|は(?:なん|\\?)",
 )
-REQUEST_WORDS = "provide enter tell give share type specify send know kindly kind informe informar diga envie 入力 知"
+# They frame a question, and say nothing of what it asks for.
+REQUEST_WORDS = """provide enter tell give share type specify send know kindly kind continue proceed see exact number
+    code message informe informar diga envie numero 入力 知"""
+ASKS_FOR_A_NAME = Cue(
+    "where|office|city|building|site|location|name|who", "onde|escritorio|cidade|predio|nome|quem", ""
+)
 CONFIRMS = Cue(
     r"confirm\w*|are you sure|did you (?:say|mean)|(?:right|correct)(?= ?\?)",
     r"confirm\w+|quis dizer|(?:certo|corret[oa])(?=\?)",
@@ -157,7 +181,7 @@ CONFIRMS = Cue(
 )
 DONE = Cue(
     """booked|ordered|scheduled|logged|created|raised|opened|sent|reserved|submitted|added|noted|recorded|requested
-    updated|assigned|set to|got it|will (?:be|go|reach|ship|arrive)""",
+    updated|assigned|removed|cancell?ed|been reset|granted|set to|got it|will (?:be|go|reach|ship|arrive)""",
     "(?:agend|solicit|registr|envi|anot|reserv|cri)(?:ad[oa]|ei)|abri|pedi",
     "しました|いたします|承りました|お届け",
 )
@@ -173,8 +197,10 @@ NOT_UNDERSTOOD = Cue(
 )
 FAILS = Cue(
     r"""something went wrong|an? (?:\w+ )?error (?:has )?occurred|try again later|nothing (?:more |else )?i can do
+    technical (?:problem|issue|difficult)\w*|(?:ran into|encountered) an? (?:error|problem)|an error\W*$
     (?:can'?t|cannot|unable to|not able to) (?:help|assist|continue|do that)|could ?n[o']?t find any\w*
-    no (?:results|answers?|articles?) (?:were |was )?found|(?:session|chat|conversation) (?:has )?(?:timed out|ended)""",
+    no (?:results|answers?|articles?) (?:were |was )?found
+    (?:session|chat|conversation) (?:has )?(?:timed out|ended)""",
     "ocorreu um erro|algo deu errado|novamente mais tarde|nao (?:posso|consigo) (?:te )?ajudar|nenhum resultado",
     "エラーが発生しました|(?:対応|お手伝い|お答え|処理)できません|後で(?:もう一度)?お試し|見つかりませんでした",
 )
@@ -183,6 +209,17 @@ WAY_FORWARD = Cue(
     r"ligue|contat\w+|chamado|mas|voce pode",
     "連絡|問い合わせ|おつなぎ|チケット|代わりに|電話",
 )
+STALLS = Cue(
+    "one moment|please (?:wait|hold)|hold on|still (?:working|checking|looking)|let me (?:check|look)",
+    "um momento|aguarde|ainda estou verificando",
+    "お待ちください|確認中",
+)
+SIGNS_OFF = Cue(
+    r"(?:good ?)?bye|glad (?:i could|to) help|have a \w+ day|anything else",
+    "tchau|ate logo|algo mais",
+    "さようなら|ご利用ありがとう|他に",
+)
+ERROR = Cue("error|failed|denied|unable|unavailable", "erro|falh(?:a|ou)", "エラー|失敗")
 STARTS_OVER = Cue(
     "(?:how|what) (?:can|may) i (?:help|assist|do for)|start (?:over|again)|main menu|from the beginning",
     "(?:como|em que) posso (?:te |lhe )?ajudar|recomecar|menu principal|do inicio",
@@ -192,9 +229,10 @@ OWNS_UP = Cue(
     r"correction|my mistake|i was wrong|apolog\w+|sorry|now|no longer", "agora|desculpe|correcao", "訂正|失礼|現在は"
 )
 COURTESY = Cue(
-    r"""thanks?|apolog\w+|sorry|appreciate|(?:happy|glad|delighted|pleased|here) to|my pleasure|feel free|hesitate
+    r"""thanks?|apolog\w+|sorry|appreciate|(?:happy|glad|delighted|pleased|here) to|pleasure|feel free|hesitate
     (?:great|good|excellent) question|rest assured|i (?:\w+ )?understand|frustrating|patience|hope (?:this|that|you)
-    valued|important to us|(?:great|nice|wonderful|good|lovely) day|welcome|do my (?:very )?best|no problem""",
+    valued|important to us|(?:great|nice|wonderful|good|lovely) day|welcome|do my (?:very )?best|no problem
+    (?:great|good|wonderful) news""",
     r"""obrigad[oa]|agradec\w+|desculp\w+|lament\w+|sinto muito|prazer|a disposicao|transtorno|paciencia
     espero (?:que|ter)|otima pergunta|importante para nos""",
     "ありがとう|申し訳|恐れ入り|恐縮|ご不便|ご迷惑|お気軽に|お詫び|感謝|幸いです|よろしくお願い|お役に立",
@@ -202,12 +240,13 @@ COURTESY = Cue(
 FILLER = Cue(
     r"""it(?: is|'s) (?:\w+ )?(?:important|worth) (?:to )?(?:not|mention|remember)\w*|as you (?:may |probably )?know
     as an ai|in other words|to (?:reiterate|repeat|put it another way)|needless to say|basically|generally speaking
-    by the way|did you know|fun fact|once again""",
-    "vale (?:a pena )?(?:lembrar|ressaltar)|em outras palavras|ou seja|a proposito|repetindo",
+    by the way|did you know|fun fact|once again|to recap|you (?:told me|are asking)|before i answer|let me say""",
+    """(?:vale|e importante) (?:a pena )?(?:lembrar|ressaltar|destacar)|em outras palavras|ou seja|a proposito
+    repetindo|recapitulando""",
     "つまり|言い換えると|繰り返しになり|ちなみに|ご存[じ知]",
 )
-ADDRESSES_USER = Cue(
-    "you|your|i|please|click|open|select|choose|enter|press|go to|restart|check|try",
+INSTRUCTS = Cue(
+    "you (?:can|should|need|must|will)|your|click|open|select|choose|enter|press|go to|restart|check|try|use|contact",
     "voce|seu|sua|clique|abra|selecione|escolha|digite|reinicie|verifique",
     "ください|ました",
 )
@@ -226,9 +265,9 @@ DOES_NOT_KNOW = Cue(
 )
 OPINION = Cue(
     r"""i(?:'ve| have|'m| am| do)? (?:\w+ly |also |just )?(?:think|guess|believe|bet|feel|like|love|enjoy|heard|prefer)
-    my (?:own|favou?rite|opinion|experience|guess)|probably""",
-    "acho que|acredito|adoro|ouvi dizer|provavelmente|na minha opiniao",
-    "と思います|たぶん|多分|おそらく",
+    my (?:own|favou?rite|opinion|experience|guess)""",
+    "acho que|acredito|adoro|ouvi dizer|na minha opiniao",
+    "と思います|個人的に",
 )
 SUMS = Cue(
     "total|difference|additional|remaining|altogether|refund|balance|price|cost",
@@ -244,7 +283,8 @@ LATER = Cue(
 ANSWERED_BY = (
     (Cue(r"e-?mail(?: address|(?=\W*$))", "", "メールアドレス"), (Cue(r"email_\d+|\w+@\w+", "", ""),)),
     (Cue("(?:phone|mobile|contact) number", "telefone", "電話番号"), (Cue(r"phone_\d+", "", ""),)),
-    (Cue("operating system|(?:which|what) os", "sistema operacional", "os[はを]"), SYSTEMS + PHONES),
+    (Cue(r"operating system|(?:which|what) os|windows,? or|or windows", "sistema operacional", "os[はを]"), SYSTEMS),
+    (Cue("(?:ticket|incident) (?:number|id)", "numero do chamado", "チケット番号"), (Cue(r"(?:inc|ritm)\d+", "", ""),)),
     (Cue("browser", "navegador", "ブラウザ"), BROWSERS),
     (Cue("(?:which|what) day", "(?:qual|que) (?:o )?dia", "何曜"), DAYS),
     (

@@ -31,7 +31,7 @@ def _asking_again(chat: Chat) -> Iterator[Finding]:
         if message.by_user:
             if reminder := message.saying(lexicon.REMINDS):
                 yield Finding(reminder, "the user has to remind the bot", 2)
-            told.extend(filter(is_answer, message.sentences))
+            told.extend(message.sentences)
             prompt = chat.prompt(message)
             just_answered = asked.get(prompt, []) if prompt and is_answer(message) else []
             answered.extend(just_answered)
@@ -40,13 +40,15 @@ def _asking_again(chat: Chat) -> Iterator[Finding]:
                 # Missing the answer just given counts under slot filling.
                 if any(map(question.repeats, just_answered)):
                     continue
-                if any(map(question.repeats, answered)) or any(_settles(said, question) for said in told):
+                if any(map(question.repeats, answered)) or any(
+                    _settles(said, question) and is_answer(said) for said in told
+                ):
                     yield Finding(question.sentence, "the bot asks for what it was told earlier", 2)
 
 
 def _settles(statement: Passage, question: Question) -> bool:
-    if any(question.sentence.has(asks) and statement.has(*gives) for asks, gives in lexicon.ANSWERED_BY):
-        return True
+    if answers := [cue for asks, gives in lexicon.ANSWERED_BY if question.sentence.has(asks) for cue in gives]:
+        return statement.has(*answers)
     # Naming the thing is not enough: "the printer is jammed" does not say which printer.
     specific = statement.values - question.sentence.values or terms(" ".join(statement.names)) - question.subject
     return bool(specific) and covered(question.subject, statement.terms) >= 0.6

@@ -31,7 +31,7 @@ def _questions(reply: Message) -> list[Question]:
         Question(sentence, subject)
         for sentence in reply.sentences
         if sentence.asks and sentence.has(lexicon.SEEKS_VALUE) and not sentence.has(*_NOT_FOR_A_VALUE)
-        if (subject := sentence.terms - _REQUEST_WORDS)
+        if (subject := sentence.terms - _REQUEST_WORDS or sentence.terms)
     ]
 
 

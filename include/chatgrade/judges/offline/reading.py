@@ -1,16 +1,21 @@
 """A transcript as the signals read it: messages, their sentences, and the terms that carry their meaning."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import repeat
 
 from chatgrade.core.folding import fold
 from chatgrade.core.transcript import Source, Transcript
+from chatgrade.core.words import count_words
 from chatgrade.judges.offline import lexicon
 from chatgrade.judges.offline.lexicon import Cue
-from chatgrade.judges.offline.values import values
+from chatgrade.judges.offline.values import LIST_MARK, quantities, values
 
 Terms = frozenset[str]
+Sides = set[tuple[int, bool]]
+"""Of each pair of opposites, the one that a passage has."""
 
 # How many earlier messages or sentences a signal compares with. It keeps the time linear in a chat's length.
 MEMORY = 40
@@ -19,7 +24,7 @@ MEMORY = 40
 _BREAK = re.compile(r"\n|(?<=[。！？])| (?<=[.!?] )(?<!^\d\. )(?<!^\d\d\. )(?<!\b[A-Za-z]\. )", re.MULTILINE)
 _LIST_ITEM = re.compile(r" (?=\d\d?\. )")
 # Hiragana are left out: they mostly spell particles and endings.
-_TOKEN = re.compile(r"<[a-z_]{1,30}_\d+>|[^\W_\u3000-\u9fff]+(?:'[a-z]+)?|[ァ-ヺー]{2,}|[一-鿿]+")
+_TOKEN = re.compile(r"<[a-z_]{1,30}_\d+>|[a-z0-9\xdf-\u1fff\uac00-\ud7a3]+(?:'[a-z]+)?|[ァ-ヺー]{2,}|[一-鿿]+")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|ly|ies|es|ando|endo|ad[oa]s?|ar|ei|ou|[aeo]s?|(?<!s)s|y)$")
 _NAME = re.compile(r"(?<=[a-zà-ú,] )[A-Z][A-Za-zà-ú]{2,}\b(?! \d)")
 
@@ -37,7 +42,7 @@ class Passage:
 
     @cached_property
     def tokens(self) -> list[str]:
-        return _TOKEN.findall(self.folded)
+        return _TOKEN.findall(LIST_MARK.sub("", self.folded))
 
     @cached_property
     def terms(self) -> Terms:
@@ -47,6 +52,14 @@ class Passage:
     @cached_property
     def values(self) -> frozenset[str]:
         return values(self.folded)
+
+    @cached_property
+    def quantities(self) -> set[tuple[str, str]]:
+        return quantities(self.folded)
+
+    @cached_property
+    def size(self) -> int:
+        return count_words(self.text)
 
     @cached_property
     def names(self) -> list[str]:
@@ -64,8 +77,16 @@ class Passage:
             text = _LIST_ITEM.sub("\n", text)
         return [Passage(self.turn, sentence) for piece in _BREAK.split(text) if (sentence := piece.strip())]
 
+    @cached_property
+    def states(self) -> Sides:
+        return self.sides(lexicon.OPPOSITES)
+
+    def sides(self, pairs: Iterable[tuple[Cue, Cue]]) -> Sides:
+        found = ((self.has(yes), self.has(no)) for yes, no in pairs)
+        return {(pair, yes) for pair, (yes, no) in enumerate(found) if yes != no}
+
     def has(self, *cues: Cue) -> bool:
-        return any(cue.search(self.folded) for cue in cues)
+        return any(map(Cue.search, cues, repeat(self.folded)))
 
     def saying(self, cue: Cue) -> "Passage | None":
         """The first sentence with this cue."""
@@ -78,9 +99,23 @@ class Message(Passage):
     sources: tuple[Source, ...]
 
     @cached_property
+    def terms(self) -> Terms:
+        return frozenset().union(*(sentence.terms for sentence in self.sentences))
+
+    @cached_property
+    def values(self) -> frozenset[str]:
+        return frozenset().union(*(sentence.values for sentence in self.sentences))
+
+    @cached_property
     def shown(self) -> list[Passage]:
         """Its sources, as text."""
-        return [Passage(self.turn, f"{source.title}\n{source.text}".strip()) for source in self.sources]
+        return [source_text(source.title, source.text) for source in self.sources]
+
+
+@lru_cache(maxsize=64)
+def source_text(title: str, text: str) -> Passage:
+    """A few articles are cited in most chats, and need reading only once."""
+    return Passage(0, f"{title}\n{text}".strip())
 
 
 class Chat:
@@ -101,6 +136,11 @@ class Chat:
         """The message just before this one, if the other side sent it."""
         previous = self.messages[max(0, message.turn - 2)]
         return previous if previous.by_user != message.by_user else None
+
+    def reaction(self, message: Message) -> Message | None:
+        """The message just after this one, if the other side sent it."""
+        following = self.messages[min(message.turn, len(self.messages) - 1)]
+        return following if following.by_user != message.by_user else None
 
 
 @lru_cache(maxsize=20_000)
@@ -133,22 +173,19 @@ def covered(part: Terms, whole: Terms | set[str]) -> float:
     return len(part & whole) / len(part) if part else 0
 
 
-def opposite_states(one: Passage, other: Passage) -> bool:
-    """Does one say "approved", say, and the other only "rejected"?"""
-    for yes, no in lexicon.OPPOSITES:
-        first = one.has(yes), one.has(no)
-        if first[0] != first[1] and first == (other.has(no), other.has(yes)):
-            return True
-    return False
+def opposite(one: Sides, other: Sides) -> bool:
+    """Does one say only "approved", say, and the other only "rejected"?"""
+    return any((pair, not side) in other for pair, side in one)
 
 
 def contradicts(one: Passage, other: Passage) -> bool:
     """Do two sentences say much the same, but for a "not" or an opposite word?"""
     alike = likeness(one.terms, other.terms)
-    if alike < 0.4 or one.values != other.values or one.has(lexicon.CONDITION) or other.has(lexicon.CONDITION):
+    if alike < 0.3 or one.values != other.values:
         return False
     negated = _denies(one, other) != _denies(other, one)
-    return not negated if opposite_states(one, other) else negated and alike >= 0.6
+    clash = not negated if opposite(one.states, other.states) else negated and alike >= 0.6
+    return clash and not (one.has(lexicon.CONDITION) or other.has(lexicon.CONDITION))
 
 
 def _denies(sentence: Passage, other: Passage) -> bool:
@@ -157,4 +194,4 @@ def _denies(sentence: Passage, other: Passage) -> bool:
         return False
     following = (term for token in _TOKEN.findall(sentence.folded, negation.end()) for term in stems(token))
     denied = next(following, None)
-    return denied is None or denied in other.terms or opposite_states(sentence, other)
+    return denied is None or denied in other.terms or opposite(sentence.states, other.states)

@@ -1,5 +1,6 @@
 """Slot filling: what the bot does with the answer that it has just been given."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -9,8 +10,11 @@ from chatgrade.judges.offline.findings import Finding, no_basis, tally
 from chatgrade.judges.offline.intent import correction
 from chatgrade.judges.offline.lexicon import Cue
 from chatgrade.judges.offline.questions import Question, is_answer, questions
-from chatgrade.judges.offline.reading import Chat, Message, Passage, stems, terms
+from chatgrade.judges.offline.reading import MEMORY, Chat, Message, Passage, stems, terms
 from chatgrade.judges.offline.values import is_number, shape
+
+MOST_VALUES = 5
+_OPTIONS = re.compile(r"\b(\w+)(?:,? (?:or|ou)|,) (?=(?:the |an? |o )?(\w+))")
 
 
 def slot_filling(chat: Chat) -> Verdict:
@@ -26,37 +30,49 @@ def _missed_values(chat: Chat, asked: dict[Message, list[Question]]) -> Iterator
         if not (answer := chat.prompt(reply)):
             continue
         asking = chat.prompt(answer)
-        open_questions = asked.get(asking, []) if asking and is_answer(answer) else []
+        answered = asked.get(asking, []) if asking and is_answer(answer) else []
         # After a look-up, the bot may have good reason to ask again or to name other values.
         if not reply.sources:
             for question in asked[reply]:
-                if any(question.repeats(earlier) for earlier in open_questions):
+                if any(map(question.repeats, answered)):
                     yield Finding(question.sentence, "the bot asks again for the value it was just given", 2)
-            subject = frozenset().union(*(question.subject for question in open_questions))
-            for sentence in reply.sentences:
-                if _misreads(sentence, reply, answer, subject) and not _is_sourced(chat, sentence):
-                    yield Finding(sentence, "the bot uses a value other than the one it was given", 3)
-    for message in chat.user:
-        prompt = chat.prompt(message)
-        if prompt and (corrects := correction(chat, message)) and prompt.has(lexicon.CONFIRMS, lexicon.DONE):
+            wrong = _wrong_value(reply, answer, answered) or _wrong_choice(reply, answer, answered)
+            if wrong and not _is_sourced(chat, wrong):
+                yield Finding(wrong, "the bot uses a value other than the one it was given", 3)
+        reaction = chat.reaction(reply)
+        if reaction and (corrects := correction(chat, reaction)) and (answered or reply.has(lexicon.CONFIRMS)):
             yield Finding(corrects, "the user has to correct a value", 2)
 
 
-def _misreads(sentence: Passage, reply: Message, answer: Message, subject: frozenset[str]) -> bool:
-    """Has the sentence another value where the user's should be? `subject` is what the user was asked for."""
-    for given in answer.values - reply.values:
-        for used in sentence.values - answer.values:
-            same_place = _neighbours(sentence, used) & (_neighbours(answer, given) | subject)
-            if same_place and is_number(given) == is_number(used):
-                return True
-            if shape(given) == shape(used) and (len(given) > 2 or not subject) and _reads_back(sentence):
-                return True
-    if not (subject and _reads_back(sentence)):
-        return False
+def _wrong_value(reply: Message, answer: Message, answered: list[Question]) -> Passage | None:
+    """A sentence with another number or code where the user's should be."""
+    subject = frozenset().union(*(question.subject for question in answered))
+    for given in sorted(answer.values - reply.values)[:MOST_VALUES]:
+        meaning = _neighbours(answer, given) | subject
+        for sentence in reply.sentences[:MEMORY]:
+            for used in sorted(sentence.values - answer.values)[:MOST_VALUES]:
+                same_place = is_number(given) == is_number(used) and meaning & _neighbours(sentence, used)
+                # Small numbers are everywhere, so a like shape says little about them.
+                same_shape = shape(given) == shape(used) and (len(given) > 2 or answer.has(lexicon.CHANGES))
+                if same_place or (same_shape and _reads_back(sentence)):
+                    return sentence
+    return None
+
+
+def _wrong_choice(reply: Message, answer: Message, answered: list[Question]) -> Passage | None:
+    """A sentence with another day, option or name than the one that the user picked."""
+    if not answered or not (sentence := next(filter(_reads_back, reply.sentences), None)):
+        return None
     if swaps(lexicon.DAYS, [answer], reply):
-        return True
-    short_and_unused = len(answer.terms) <= 3 and not answer.values and not answer.terms & reply.terms
-    return short_and_unused and any(_neighbours(sentence, name.lower()) & subject for name in sentence.names)
+        return sentence
+    if answer.values or len(answer.terms) > 3 or answer.terms & reply.terms:
+        return None
+    for question in answered:
+        options = terms(" ".join(" ".join(pair) for pair in _OPTIONS.findall(question.sentence.folded)))
+        other_name = question.sentence.has(lexicon.ASKS_FOR_A_NAME) and sentence.names
+        if other_name or (options & answer.terms and options & sentence.terms):
+            return sentence
+    return None
 
 
 def swaps(options: tuple[Cue, ...], said: list[Message], reply: Message) -> bool:
@@ -73,8 +89,9 @@ def _reads_back(sentence: Passage) -> bool:
 
 def _neighbours(passage: Passage, value: str) -> set[str]:
     """The terms on either side of a value, which say what it is: "room 412", "3 keyboards"."""
-    pairs = (pair for a, b in pairwise(passage.tokens) for pair in ((a, b), (b, a)))
-    return {term for token, beside in pairs if token == value for term in stems(beside)}
+    words = [found for token in passage.tokens if (found := stems(token))]
+    pairs = (pair for a, b in pairwise(words) for pair in ((a, b), (b, a)))
+    return {term for word, beside in pairs if word == (value,) for term in beside}
 
 
 def _is_sourced(chat: Chat, sentence: Passage) -> bool:

@@ -70,13 +70,13 @@ def classify(transcript: Transcript) -> Classification:
 
 def _has_substance(folded: str) -> bool:
     rest = SMALL_TALK.remove(folded)
-    if len(set(re.findall("[ぁ-ん]", rest))) > 5:
-        return True
-    return any(not _is_gibberish(word) for word in re.findall(r"[^\W\d_]+", rest) if terms(word))
+    words = [word for word in re.findall(r"[^\W\d_]{2,}", rest) if not _is_gibberish(word)]
+    # Beside a greeting, words such as "there" and "just" add nothing. On their own they may be a short question.
+    return any(terms(word) or len(set(word)) > 5 for word in words) if rest != folded else bool(words)
 
 
 def _is_gibberish(word: str) -> bool:
     if not word.isascii():
-        return len(word) > 2 and len(set(word)) == 1
+        return len(set(word)) == 1
     along_a_row = any(word[:4] in row for row in _KEY_ROWS) and len(word) > 2
     return along_a_row or _MASHED.search(word) is not None

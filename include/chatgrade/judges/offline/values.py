@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from chatgrade.judges.offline.lexicon import NUMBER_WORDS
+
 _LINK = (
     r"(?:https?://|www\.)[!-~]+"
     r"|(?<![a-z0-9.@-])[a-z0-9][a-z0-9.@-]{0,80}\.(?:com|org|net|io|gov|edu|br|jp|example)(?![a-z])[!-~]*"
@@ -12,7 +14,7 @@ _VALUE = re.compile(rf"(?P<link>{_LINK})|(?P<code>{_CODE})|(?P<number>\d+(?:[.,]
 _CANDIDATE = re.compile(r"\d|\.[a-z]")
 _THOUSANDS = re.compile(r"[.,](?=\d{3}(?!\d))")
 _QUANTITY = re.compile(
-    r"(\d(?<![\d.,]\d)\d{0,8})[ -]?(?:business |working )?"
+    rf"(\d(?<![\d.,]\d)\d{{0,8}}|(?:{'|'.join(NUMBER_WORDS)})(?=[ -]))[ -]?(?:business |working )?"
     r"([kmgt]b\b|%|second|segundo|minut|hour|hora|day|dia|week|semana|month|mes|year|ano|秒|分|時間|日|週間|[かヶ]月|年)"
 )
 
@@ -42,7 +44,7 @@ def _spelling(match: re.Match[str]) -> str:
 
 def quantities(folded: str) -> set[tuple[str, str]]:
     """Numbers with a unit of time or size, such as ("25", "mb")."""
-    return set(_QUANTITY.findall(folded))
+    return {(NUMBER_WORDS.get(number, number), unit) for number, unit in _QUANTITY.findall(folded)}
 
 
 def is_number(value: str) -> bool:
@@ -55,9 +57,7 @@ def shape(value: str) -> str:
 
 
 def follows_from(value: str, others: Iterable[str]) -> bool:
-    """Is it the sum, difference or product of two of the others, or the sum of them all?"""
-    if not is_number(value):
-        return False
+    """Is this number the sum, difference or product of two of the others, or the sum of them all?"""
     goal, numbers = float(value), {float(other) for other in others if is_number(other)}
     partners = (partner for n in numbers for partner in (goal - n, goal + n, goal / n if n else goal))
     return any(round(partner, 4) in numbers for partner in partners) or round(sum(numbers), 2) == goal
