@@ -123,14 +123,14 @@ def _errors(claims: list[Passage], reply: Message, cited: Message, known: _Known
 
 
 def _wrong_value(claim: Passage, reply: Message, known: _Known) -> str | None:
-    for value in sorted(claim.values - known.values - known.words):
-        if not is_number(value):
-            return "a link or code is in no source"
-        operands = known.values if claim.has(lexicon.SUMS) else known.values & (reply.values | reply.terms)
-        # From enough numbers, any other can be made.
-        if len(operands) <= _MOST_COMPARED and not follows_from(value, operands):
-            return f"the number {value} is in no source"
-    return None
+    if not (new := sorted(claim.values - known.values - known.words)):
+        return None
+    if not all(map(is_number, new)):
+        return "a link or code is in no source"
+    operands = known.values if claim.has(lexicon.SUMS) else known.values & reply.values | known.values & reply.terms
+    if len(operands) > _MOST_COMPARED:
+        return None  # From enough numbers, any other can be made.
+    return next((f"the number {value} is in no source" for value in new if not follows_from(value, operands)), None)
 
 
 def _wrong_detail(claim: Passage, known: _Known) -> str | None:
