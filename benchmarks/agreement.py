@@ -24,7 +24,7 @@ from chatgrade.pipeline.direct import score_conversations
 from chatgrade.sources.records import to_conversation
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.support.pairs import UNTUNED, load_pairs, missed
+from tests.support.pairs import EXTRA, load_pairs, missed
 
 OFFLINE = Settings(judge="offline")
 
@@ -100,7 +100,7 @@ def main(folder):
     whole = [record | {"labels": record["labels"] | {"rated_message": None}} for record in read(folder, "mtrag")]
     agreement("mtrag, whole chat", whole)
     planted_pairs("pairs", load_pairs())
-    planted_pairs("untuned pairs", load_pairs(UNTUNED))
+    planted_pairs("extra pairs", load_pairs(EXTRA))
     first_messages(read(folder, "hint3"))
 
 

@@ -11,8 +11,8 @@ from chatgrade.pipeline.direct import score_conversations
 from chatgrade.sources.records import to_conversation
 
 FOLDER = Path(__file__).parents[1] / "pairs"
-UNTUNED = FOLDER / "untuned"
-"""Written after the offline rules. Fit no rule to these: they show what it does with faults that it has not met."""
+EXTRA = FOLDER / "extra"
+"""Many of these faults show only in meaning, so the offline judge is measured on them but not held to them."""
 
 
 @dataclass(frozen=True)

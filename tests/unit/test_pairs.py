@@ -5,7 +5,7 @@ import pytest
 
 from chatgrade.core.settings import Settings
 from chatgrade.judges.skills import BUILT_IN
-from tests.support.pairs import UNTUNED, load_pairs, missed
+from tests.support.pairs import EXTRA, load_pairs, missed
 
 PAIRS = load_pairs()
 LIVE = os.environ.get("CHATGRADE_LIVE_TESTS") and os.environ.get("ANTHROPIC_API_KEY")
@@ -21,7 +21,7 @@ def test_every_skill_has_ten_pairs_whose_sides_differ():
     counts = Counter(pair.skill for pair in PAIRS)
     assert counts.keys() == set(BUILT_IN)
     assert min(counts.values()) >= 10
-    assert all(pair.clean["messages"] != pair.faulty["messages"] for pair in PAIRS + load_pairs(UNTUNED))
+    assert all(pair.clean["messages"] != pair.faulty["messages"] for pair in PAIRS + load_pairs(EXTRA))
 
 
 def test_the_offline_judge_scores_the_faulty_chat_lower():
@@ -42,5 +42,5 @@ def test_a_judge_that_gives_every_chat_a_4_misses_every_pair(sim):
 @pytest.mark.skipif(not LIVE, reason="It calls Claude and costs money: set CHATGRADE_LIVE_TESTS and ANTHROPIC_API_KEY.")
 @pytest.mark.timeout(1800)
 def test_live_claude_scores_the_faulty_chat_lower():
-    pairs = PAIRS + load_pairs(UNTUNED)
+    pairs = PAIRS + load_pairs(EXTRA)
     assert_most_are_caught(pairs, missed(pairs, Settings(combined=True)))

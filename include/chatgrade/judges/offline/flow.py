@@ -6,6 +6,7 @@ from chatgrade.core.verdicts import Verdict
 from chatgrade.judges.offline import lexicon
 from chatgrade.judges.offline.findings import Finding, tally
 from chatgrade.judges.offline.reading import Chat, Message, likeness
+from chatgrade.judges.offline.topics import has_substance
 
 SAME_REPLY = 0.8
 
@@ -43,7 +44,7 @@ def _is_under_way(chat: Chat, reply: Message) -> bool:
     said = chat.before(reply, by_user=True)
     if reply.has(lexicon.OFFERS_MORE) or not said or said[-1].has(lexicon.THANKS):
         return False
-    return any(len(message.terms) > 1 and not message.has(lexicon.SMALL_TALK) for message in said[:-1])
+    return any(len(message.terms) > 1 and has_substance(message.folded) for message in said[:-1])
 
 
 def _has_just_agreed_twice(chat: Chat, reply: Message) -> bool:

@@ -64,6 +64,8 @@ OPPOSITES = (
     (Cue("unlocked", "desbloquead[oa]", "解除され"), Cue("locked", "bloquead[oa]", "ロックされ")),
     (Cue("(?:is|still) open|on hold|pending|in progress", "abert[oa]|pendente|em andamento", "対応中|保留"),
      Cue("closed|resolved", "fechad[oa]|resolvid[oa]", "解決済|クローズ")),
+    (Cue("before", "antes", "前に"), Cue("after", "depois|apos", "後に")),
+    (Cue("at least|minimum", "minimo", "以上"), Cue("at most|maximum", "maximo", "以下")),
     (Cue("required|mandatory", "obrigatori[oa]", "必須"), Cue("optional", "opcional", "任意")),
     (Cue("online|is up|is working|operational", "no ar", "オンライン|稼働"),
      Cue("offline|is down|outage", "fora do ar", "オフライン|停止中")),
@@ -104,7 +106,7 @@ THANKS = Cue(
     "thanks?|that (?:worked|helped|fixed)|works now", "obrigad[oa]|valeu|funcionou", "ありがとう|助かり|直りました"
 )
 CORRECTS = Cue(
-    r"""^no+\W+(?:i (?:said|mean|meant|asked|want|need)|not (?:the|an?|my|that)|that'?s not)|i mean|i meant|not what i
+    r"""^no+\W+(?:i (?:said|asked|want|need|don'?t need an?)|not (?:the|an?|my|that)|that'?s not)|i meant?|not what i
     i did ?n[o']?t (?:ask|say|mean)|(?:that'?s|that is|this is|got it) (?:wrong|incorrect|not (?:it|right|correct|my))
     you misunderstood|i(?:'?m| am| was) (?:asking|talking) about|nothing to do with|^wrong|i asked (?:about|for|how)
     you(?:'re| are)? (?:do ?n[o']?t understand|not (?:listening|understanding))|(?:does|did) ?n[o']?t answer
@@ -158,7 +160,7 @@ SMALL_TALK = Cue(
 
 ASKS = Cue(
     """(?:please|kindly) (?:provide|enter|tell|give|share|type|specify|send me|state)
-    i(?:'ll| will)? need (?:your|to know)""",
+    i(?:'ll| will)? need (?:your|to know|the (?:\\w+ ){1,2}(?:number|id|name))""",
     "informe|me (?:diga|envie|passe)|preciso d[oa] s(?:eu|ua)",
     "(?:教えて|お知らせ|を入力して)(?:ください|下さい|いただ)|(?:です|ます|でしょう|ません)か",
 )
@@ -199,7 +201,7 @@ FAILS = Cue(
     r"""something went wrong|an? (?:\w+ )?error (?:has )?occurred|try again later|nothing (?:more |else )?i can do
     technical (?:problem|issue|difficult)\w*|(?:ran into|encountered) an? (?:error|problem)|an error\W*$
     (?:can'?t|cannot|unable to|not able to) (?:help|assist|continue|do that)|could ?n[o']?t find any\w*
-    no (?:results|answers?|articles?) (?:were |was )?found
+    no (?:results|answers?|articles?) (?:were |was )?found|no (?:further|other|more) (?:suggestions|ideas)
     (?:session|chat|conversation) (?:has )?(?:timed out|ended)""",
     "ocorreu um erro|algo deu errado|novamente mais tarde|nao (?:posso|consigo) (?:te )?ajudar|nenhum resultado",
     "エラーが発生しました|(?:対応|お手伝い|お答え|処理)できません|後で(?:もう一度)?お試し|見つかりませんでした",

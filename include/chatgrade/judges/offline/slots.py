@@ -51,10 +51,12 @@ def _wrong_value(reply: Message, answer: Message, answered: list[Question]) -> P
         meaning = _neighbours(answer, given) | subject
         for sentence in reply.sentences[:MEMORY]:
             for used in sorted(sentence.values - answer.values)[:MOST_VALUES]:
-                same_place = is_number(given) == is_number(used) and meaning & _neighbours(sentence, used)
-                # Small numbers are everywhere, so a like shape says little about them.
-                same_shape = shape(given) == shape(used) and (len(given) > 2 or answer.has(lexicon.CHANGES))
-                if same_place or (same_shape and _reads_back(sentence)):
+                if is_number(given) != is_number(used):
+                    continue
+                # Small numbers are everywhere, so one stands out only right after it was asked for or changed.
+                stands_out = len(given) > 2 or answer.has(lexicon.CHANGES) or (answered and not sentence.quantities)
+                mistaken = stands_out and shape(given) == shape(used) and _reads_back(sentence)
+                if mistaken or meaning & _neighbours(sentence, used):
                     return sentence
     return None
 

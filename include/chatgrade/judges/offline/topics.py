@@ -60,7 +60,7 @@ def topics_in(folded: str) -> list[str]:
 def classify(transcript: Transcript) -> Classification:
     """The topic is that of the first user message that has one, or else of the first source that was shown."""
     said = [fold(turn.text) for turn in transcript.turns if turn.speaker == "user"]
-    requests = any(topics_in(text) or _has_substance(text) for text in said)
+    requests = any(topics_in(text) or has_substance(text) for text in said)
     if not requests:
         return Classification(evaluate=False, topic="No request", category="Other")
     titles = [fold(source.title) for source in transcript.sources]
@@ -68,7 +68,8 @@ def classify(transcript: Transcript) -> Classification:
     return Classification(evaluate=True, topic=topic or "General", category=TOPICS[topic][0] if topic else "Other")
 
 
-def _has_substance(folded: str) -> bool:
+def has_substance(folded: str) -> bool:
+    """Is it more than a greeting, a test or gibberish?"""
     rest = SMALL_TALK.remove(folded)
     words = [word for word in re.findall(r"[^\W\d_]{2,}", rest) if not _is_gibberish(word)]
     # Beside a greeting, words such as "there" and "just" add nothing. On their own they may be a short question.
