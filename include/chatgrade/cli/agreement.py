@@ -56,13 +56,16 @@ def agreement(
 
 
 def _show(rows: list["Agreement"], judge: str) -> None:
+    from rich.table import Column
+
     from chatgrade.cli.tables import number, table
 
-    shown = table("Skill, label", "Measure", number(f"{judge.capitalize()} judge"), number("Length alone"))
+    names = Column("Skill, label", no_wrap=True), Column("Measure", no_wrap=True)
+    shown = table(*names, number(f"{judge.capitalize()} judge"), number("Length alone"))
     shown.add_column("Scored", justify="right")
     for row in rows:
         name = row.skill if row.label == row.skill else f"{row.skill},\n{row.label}"
-        shown.add_row(name, row.measure, _figure(row.judge), _figure(row.length), f"{row.scored:,}/{row.labelled:,}")
+        shown.add_row(name, row.measure, _figure(row.judge), _figure(row.length), f"{row.scored:,} of {row.labelled:,}")
     out.print(shown)
     say("In brackets: the 95% interval. A dash: too few scores, or the scores or the labels never vary.")
 

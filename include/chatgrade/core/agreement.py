@@ -1,12 +1,12 @@
 """How well two sets of ratings agree. A figure is None where the data cannot give one."""
 
-import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from statistics import correlation, fmean, quantiles
 
-Statistic = Callable[[Sequence[float], Sequence[float]], float | None]
+import numpy as np
+
+from chatgrade.core.statistics.sample import Floats
 
 RESAMPLES = 1_000
 # With fewer independent cases, resampling only reshuffles a handful of values and the interval looks too tight.
@@ -20,18 +20,34 @@ class Estimate:
     """The 95% bootstrap interval."""
 
 
-def spearman(scores: Sequence[float], labels: Sequence[float]) -> float | None:
+@dataclass(frozen=True)
+class Statistic:
+    of_counts: Callable[[Floats, Floats, Floats], Floats]
+    """Takes scores, labels, and how often each pair occurs in each resample: a row a pair, a column a resample."""
+
+    def __call__(self, scores: Sequence[float], labels: Sequence[float]) -> float | None:
+        if not scores:
+            return None
+        (value,) = self.of_counts(np.array(scores, float), np.array(labels, float), np.ones((len(scores), 1)))
+        return None if np.isnan(value) else float(value)
+
+
+@Statistic
+@np.errstate(invalid="ignore")
+def spearman(scores: Floats, labels: Floats, counts: Floats) -> Floats:
     """Rank correlation, from -1 to 1. None if either side never varies."""
-    if len(set(scores)) < 2 or len(set(labels)) < 2:
-        return None
-    return correlation(_ranks(scores), _ranks(labels))
+    x, y = _ranks(scores, counts), _ranks(labels, counts)
+    found: Floats = (counts * x * y).sum(0) / np.sqrt((counts * x * x).sum(0) * (counts * y * y).sum(0))
+    return found
 
 
-def auc(scores: Sequence[float], labels: Sequence[float]) -> float | None:
+@Statistic
+@np.errstate(invalid="ignore")
+def auc(scores: Floats, labels: Floats, counts: Floats) -> Floats:
     """The chance that a case labelled 1 outscores one labelled 0; a tie counts half. None without both labels."""
-    good = [rank for rank, label in zip(_ranks(scores), labels, strict=True) if label]
-    bad = len(labels) - len(good)
-    return (fmean(good) - (len(good) + 1) / 2) / bad if good and bad else None
+    good = labels != 0
+    found: Floats = 0.5 + (counts * _ranks(scores, counts))[good].sum(0) / (counts[good].sum(0) * counts[~good].sum(0))
+    return found
 
 
 def estimate(
@@ -53,21 +69,23 @@ def estimate(
     if len(members) < MIN_GROUPS:
         return Estimate(value, None)
 
-    clusters = sorted(map(sorted, members.values()))
-    draw = random.Random(0)
-    values = []
-    for _ in range(RESAMPLES):
-        cases = [case for cluster in draw.choices(clusters, k=len(clusters)) for case in cluster]
-        if (resampled := statistic([case[0] for case in cases], [case[1] for case in cases])) is not None:
-            values.append(resampled)
-    cuts = quantiles(values, n=40, method="inclusive")
-    return Estimate(value, (cuts[0], cuts[-1]))
+    # Ratings take few values, so many groups are alike. A resample is just how often it draws each kind.
+    kinds, sizes = zip(*sorted(Counter(tuple(sorted(cases)) for cases in members.values()).items()), strict=True)
+    drawn = np.random.default_rng(0).multinomial(len(members), np.divide(sizes, len(members)), RESAMPLES)
+    cases = np.array([case for kind in kinds for case in kind], float)
+    lengths = list(map(len, kinds))
+    values = [
+        statistic.of_counts(cases[:, 0], cases[:, 1], np.repeat(part.T, lengths, 0).astype(float))
+        for part in np.split(drawn, 20)  # A part at a time, to spare memory.
+    ]
+    low, high = np.nanquantile(values, (0.025, 0.975)).tolist()
+    return Estimate(value, (low, high))
 
 
-def _ranks(values: Sequence[float]) -> list[float]:
-    """Ranks from 1. Equal values share the mean of their ranks."""
-    rank, below = {}, 0
-    for value, count in sorted(Counter(values).items()):
-        rank[value] = below + (count + 1) / 2
-        below += count
-    return [rank[value] for value in values]
+def _ranks(values: Floats, counts: Floats) -> Floats:
+    """Ranks within each resample, less their mean. Equal values share the mean of their ranks."""
+    order = np.argsort(values)
+    levels, starts = np.unique(values[order], return_index=True)
+    tied = np.add.reduceat(counts[order], starts)
+    ranks: Floats = tied.cumsum(0) - (tied + tied.sum(0)) / 2
+    return ranks[np.searchsorted(levels, values)]
