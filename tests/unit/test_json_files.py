@@ -11,7 +11,6 @@ from chatgrade.core.conversation import ToolResult
 from chatgrade.core.errors import InputError
 from chatgrade.sources import jsonfile
 from chatgrade.sources.files import read_json_lines
-from chatgrade.sources.records import to_conversation
 from tests.support.chats import bot, user
 from tests.support.reading import read, said
 
@@ -53,10 +52,6 @@ def test_defaults_numbers_nulls_and_unknown_keys(path):
 def test_lines_are_numbered(path):
     path.write_text(f"\n{LINE}\n\n{json.dumps(CHATS[1])}\n")
     assert list(read_json_lines(path)) == [(2, CHATS[0]), (4, CHATS[1])]
-
-
-def test_a_scope_reference_is_unknown_with_no_database():
-    assert to_conversation(CHATS[0] | {"scope": "a" * 32}).scopes == (None,)
 
 
 @pytest.mark.parametrize(

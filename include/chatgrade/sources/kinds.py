@@ -10,7 +10,7 @@ from typing import TextIO, TypeVar
 from sqlalchemy import Table
 
 from chatgrade.core.errors import InputError
-from chatgrade.sources import grids, jsonfile, sheets
+from chatgrade.sources import grids, jsonfile, sheets, workbooks
 from chatgrade.sources.columns import REQUIRED, missing_fields
 from chatgrade.sources.options import Reading
 from chatgrade.sources.records import to_record
@@ -40,7 +40,7 @@ def read_file(path: Path, reading: Reading) -> Iterator[Item]:
             if start.startswith(magic):
                 raise InputError(cause)
         if start == b"PK\x03\x04":
-            yield from _workbook(grids.excel_sheets(file, reading), reading)
+            yield from _workbook(workbooks.read_sheets(file, reading), reading)
             return
     with open_text(path, reading) as text:
         opening = text.read(1 << 16).lstrip("\ufeff").lstrip()

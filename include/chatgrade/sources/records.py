@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from chatgrade.core.conversation import Conversation, Message
@@ -12,7 +11,7 @@ from chatgrade.sources.logs import read_messages
 from chatgrade.sources.model import Record
 from chatgrade.sources.objects import Fields
 from chatgrade.sources.options import Options, Reading
-from chatgrade.sources.spelling import SYS_ID, as_text, slugs, state_of, storable
+from chatgrade.sources.spelling import as_text, slugs, state_of, storable
 
 _ID_KEYS = ("id", "conversation_id", "session_id", "thread_id", "chat_id")
 _DATE_KEYS = slugs("completed_at ended_at timestamp created_at created")
@@ -43,7 +42,7 @@ def to_conversation(record: dict[str, Any], options: Options | None = None) -> C
             id=read.message_id(position),
             role=entry.role,
             text=entry.text,
-            articles=tuple(replace(article, scope=_resolved(article.scope)) for article in entry.articles),
+            articles=entry.articles,
             catalog_items=entry.catalog_items,
             tool_results=entry.tool_results,
             handoff=entry.handoff,
@@ -52,12 +51,7 @@ def to_conversation(record: dict[str, Any], options: Options | None = None) -> C
         )
         for position, entry in enumerate(read.entries, 1)
     )
-    return Conversation(read.id, messages, (_resolved(read.scope),), read.user, read.attributes)
-
-
-def _resolved(scope: str | None) -> str | None:
-    """With no database there is no sys_scope to say what a reference means."""
-    return None if SYS_ID.fullmatch(scope or "") else scope
+    return Conversation(read.id, messages, (read.scope,), read.user, read.attributes)
 
 
 def _id(fields: Fields, data: object, reading: Reading) -> str:

@@ -7,7 +7,6 @@ from chatgrade.core.errors import InputError
 from chatgrade.core.folding import fold
 
 MAX_ID_CHARS = 500
-SYS_ID = re.compile("[0-9a-fA-F]{32}")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _FLAGS = {

@@ -74,6 +74,8 @@ def store(db: Connection, found: Iterable[tuple[str, Item]], counts: Counts) -> 
     Postgres takes about as long as the reading, so one batch is written while the next is read.
     """
     lock(db, "import")
+    # The statistics do not know of this transaction's rows, so each batch would scan all those before it.
+    db.execute(text("SET LOCAL enable_seqscan = off"))
     writer = _Writer(db, counts)
     with ThreadPoolExecutor(1) as thread:
         writing, batch = None, _Batch()

@@ -1,6 +1,7 @@
 """Turns a ServiceNow record, from an export or from the API, into rows of the source tables."""
 
 import json
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from sqlalchemy import Boolean, Column, DateTime, Table, Text
 
 from chatgrade.core.errors import InputError
 from chatgrade.sources.options import Reading
-from chatgrade.sources.spelling import MAX_ID_CHARS, SYS_ID, as_text, flag, slug, slugs, state_of, storable
+from chatgrade.sources.spelling import MAX_ID_CHARS, as_text, flag, slug, slugs, state_of, storable
 from chatgrade.store.tables.source import (
     articles,
     catalog_items,
@@ -57,6 +58,7 @@ _WANTED = {
     "is_agent": "a live agent's messages cannot be told from the bot's",
     "is_sensitive": "messages that ServiceNow marks as sensitive are not known as such",
 }
+_SYS_ID = re.compile("[0-9a-fA-F]{32}")
 _IDS = ("sys_id", "conversation", "channel_metadata_document", "kb_knowledge_base")
 _SCOPE_OF = {interactions: "application", knowledge_bases: "sys_scope"}
 _OUR_COLUMNS = ("changed_at", "imported", "attributes", "import_digest", "handoff", "sources")
@@ -133,7 +135,7 @@ def _resolve_scope(row: dict[str, Any], field: str) -> list[TableRow]:
     if f"{field}.scope" in row:
         row.setdefault(field, None)
     code, name = row.pop(f"{field}.scope", None), row.pop(f"{field}.name", None)
-    if code and SYS_ID.fullmatch(row.get(field) or ""):
+    if code and _SYS_ID.fullmatch(row.get(field) or ""):
         return [TableRow(scopes, {"sys_id": row[field], "scope": code} | ({"name": name} if name else {}))]
     if code:
         shown = name or row.get(field)
@@ -150,7 +152,7 @@ def _check(table: Table, row: dict[str, Any], reading: Reading) -> None:
                 f"this {table.name} record has no field `{name}`. It was not asked for, or the user may not read it."
             )
     for name in _IDS:
-        if (value := row.get(name)) and not SYS_ID.fullmatch(value) and _is_name(value, row["sys_id"]):
+        if (value := row.get(name)) and not _SYS_ID.fullmatch(value) and _is_name(value, row["sys_id"]):
             raise InputError(f"`{name}` holds a display name, not an id, so it cannot be joined. {_HOW}")
     if table is messages:
         for name, cost in _WANTED.items():
@@ -160,4 +162,4 @@ def _check(table: Table, row: dict[str, Any], reading: Reading) -> None:
 
 def _is_name(value: str, own_id: str) -> bool:
     """Ids of another form pass only in data that has them throughout, as a test instance's may."""
-    return len(value) > MAX_ID_CHARS or " " in value or bool(SYS_ID.fullmatch(own_id))
+    return len(value) > MAX_ID_CHARS or " " in value or bool(_SYS_ID.fullmatch(own_id))
