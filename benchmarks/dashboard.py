@@ -44,7 +44,8 @@ FROM sys_cs_conversation WHERE chatgrade_sample_point(sys_id) < 10 AND state = '
 
 INSERT INTO sn_na_conv_eval_evaluation_metrics (evaluation_id, skill, score, reason, examples)
 SELECT id, skill,
-    CASE WHEN random() > 0.05 THEN ceil(5 * (0.001 + 0.999 * random()) ^ (0.3 + length(topic) % 7 / 9.0 * (id % 2))) END,
+    CASE WHEN random() > 0.05
+    THEN ceil(5 * (0.001 + 0.999 * random()) ^ (0.3 + length(topic) % 7 / 9.0 * (id % 2))) END,
     repeat('The reason for this score. ', 6), '[{"turn": 2, "quote": "Turn"}]'
 FROM sn_na_conv_eval_evaluation, unnest(:skills) skill;
 

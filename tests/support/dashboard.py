@@ -9,11 +9,14 @@ from contextlib import contextmanager
 import pytest
 import uvicorn
 from fastapi import HTTPException, Request
+from selectolax.lexbor import LexborHTMLParser
 
 from chatgrade.dashboard.access import Visitor
 from chatgrade.dashboard.app import ROUTERS, create_app
 from chatgrade.dashboard.site import Site
 from chatgrade.demo.ports import LOOPBACK, free_port
+from tests.support.chats import chat_id
+from tests.support.simulator import Reply
 
 LOGINS = {
     "admin": {"view", "read", "edit"},
@@ -22,6 +25,9 @@ LOGINS = {
     "manager": {"view"},
     "stranger": set(),
 }
+FIGURE_ROUTES = {"/", "/fix", "/report.html", "/review", "/sets", "/sets/{set_id}", "/static/{name}"}
+"""What may be seen without access to transcripts."""
+LABEL_AND_SET_FORMS = {"/sets/new", "/review/{evaluation_id}"}
 
 
 def bare_app(engine, settings):
@@ -71,3 +77,20 @@ def chromium():
             yield browser
         finally:
             browser.close()
+
+
+def score_by_id(sim):
+    """Has the simulated judge give a chat the score that its id starts with, and fail at ids that start with `x`."""
+
+    def reply(call):
+        first = chat_id(call)[:1]
+        if call.skills == ("classifier",):
+            return Reply(fields={"topic": f"Topic {first}"})
+        return Reply(text="No verdict.") if first == "x" else Reply(scores=int(first) if first.isdigit() else 3)
+
+    sim.script = reply
+
+
+def text_of(response, selector):
+    """The text of each element that a CSS selector finds in a page."""
+    return [" ".join(node.text().split()) for node in LexborHTMLParser(response.text).css(selector)]

@@ -45,19 +45,21 @@ def compare(
     before: Annotated[str, typer.Argument(help="A query for the first group, such as attributes.release=4.1.")],
     after: Annotated[str, typer.Argument(help="A query for the second group.")],
     judge: WhoseScores = None,
-    rubric_version: Annotated[str | None, typer.Option(help="Use only the scores of this rubric version.")] = None,
+    model: Annotated[str, typer.Option(help="Use only the scores of this model.")] = "",
+    rubric_version: Annotated[str, typer.Option(help="Use only the scores of this rubric version.")] = "",
     fail_on_drop: Annotated[
         bool, typer.Option("--fail-on-drop", help="Exit with 1 if a metric is lower than chance explains.")
     ] = False,
 ) -> None:
     """Compare two groups of conversations, such as two releases, on the scores that exist."""
     engine, chosen = database(), settings()
+    from chatgrade.core.statistics.sample import Version
     from chatgrade.pipeline.compare import compare_groups
     from chatgrade.pipeline.metrics import Titles, whose_scores
 
     with engine.connect() as db:
         whose = whose_scores(db, chosen, judge)
-        found = compare_groups(db, before, after, whose, rubric_version)
+        found = compare_groups(db, before, after, whose, Version(model, rubric_version))
     titles = Titles(chosen)
     for name, query, group in (("Before", before, found.before), ("After", after, found.after)):
         out.print(f"{name}: {query} ({group.scored:,} of {len(group):,} scored)", soft_wrap=True)

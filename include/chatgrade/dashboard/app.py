@@ -1,6 +1,7 @@
 """The application: its routes, the guard in front of them all, and its error pages."""
 
 from typing import Annotated
+from urllib.parse import parse_qsl, urlencode
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
@@ -54,6 +55,7 @@ def create_app(site: Site) -> FastAPI:
         app.include_router(router)
     for kind in (AnyHTTPException, RequestValidationError, ChatgradeError, OperationalError):
         app.add_exception_handler(kind, _error_page)
+    app.add_middleware(_without_blanks)
     app.add_middleware(_with_headers)
     return app
 
@@ -69,6 +71,16 @@ def _error_page(request: Request, error: Exception) -> Response:
     else:
         status, message = 503, "The chatgrade database did not answer. Try again in a moment."
     return respond(request, "error.html", status, code=status, message=message)
+
+
+def _without_blanks(app: ASGIApp) -> ASGIApp:
+    """A form sends its empty fields too. They mean the same as no field."""
+
+    async def handle(scope: Scope, receive: Receive, send: Send) -> None:
+        query = urlencode(parse_qsl(scope.get("query_string", b""))).encode()
+        await app({**scope, "query_string": query}, receive, send)
+
+    return handle
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:

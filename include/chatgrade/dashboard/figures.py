@@ -24,10 +24,6 @@ ALERT_DAYS = 7
 RANKED = 15
 
 
-def read(db: Connection, scope: Scope) -> samples.Drawn:
-    return samples.read(db, scope.headline(), scope.weight())
-
-
 def overview(db: Connection, scope: Scope, drawn: samples.Drawn, settings: Settings) -> dict[str, Any]:
     sample, titles = drawn.sample, Titles(settings)
     metrics = titles.ordered(sample.scores)
@@ -74,9 +70,9 @@ def _chart(weeks: list[trends.Week], titles: dict[str, str]) -> dict[str, Any]:
 
 
 def what_to_fix(db: Connection, scope: Scope, sample: Sample) -> dict[str, Any]:
-    ids, groups, names = samples.read_citations(db, scope.headline())
+    ids, groups, names = samples.read_citations(db, scope.any_draw())
     rows = sample.positions(ids)
-    # An evaluation may have finished between the two readings.
+    # Conversations outside the sample cite articles too.
     ids, groups, rows = ids[rows >= 0], groups[rows >= 0], rows[rows >= 0]
     articles = harm.rank(sample, rows, groups, names, RANKED)
     # A skipped conversation has no topic.

@@ -40,7 +40,7 @@ def _filters(
 ) -> Filters:
     if start and end and start > end:
         raise InputError(f"The period starts on {start}, after its end on {end}.")
-    given = {n: v for n, v in page.request.query_params.items() if v and (n in _NAMES or n.startswith(ATTRIBUTE))}
+    given = {n: v for n, v in page.request.query_params.items() if n in _NAMES or n.startswith(ATTRIBUTE)}
     attributes = tuple((n.removeprefix(ATTRIBUTE), v) for n, v in given.items() if n.startswith(ATTRIBUTE))
     if len(attributes) > _MAX_ATTRIBUTES:
         raise InputError(f"At most {_MAX_ATTRIBUTES} attributes can be filtered by at once.")

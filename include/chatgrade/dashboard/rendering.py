@@ -18,7 +18,7 @@ NOTHING = "–"
 
 
 def score(value: float | None) -> str:
-    return NOTHING if value is None else f"{value:.2f}"
+    return NOTHING if value is None else f"{value:z.2f}".replace("-", "−")
 
 
 def signed(value: float | None) -> str:

@@ -9,11 +9,12 @@ from chatgrade.core.settings import Settings
 from chatgrade.dashboard import figures
 from chatgrade.dashboard.rendering import ASSETS, render
 from chatgrade.pipeline.metrics import Titles
+from chatgrade.store.figures import draws
 from chatgrade.store.figures.scope import Scope
 
 
 def render_report(db: Connection, scope: Scope, settings: Settings) -> str:
-    drawn = figures.read(db, scope)
+    drawn = draws.read(db, scope)
     return render(
         "report.html",
         **figures.overview(db, scope, drawn, settings),

@@ -14,7 +14,7 @@ from chatgrade.core.statistics.sample import day_number
 from chatgrade.pipeline.metrics import Titles
 from chatgrade.store import alerts
 from chatgrade.store.database import lock, transact
-from chatgrade.store.figures import samples
+from chatgrade.store.figures import draws
 from chatgrade.store.figures.overview import judges
 from chatgrade.store.figures.scope import Scope
 
@@ -43,7 +43,7 @@ def _raise_alerts(db: Connection, today: date) -> None:
     lock(db, "alerts")
     for judge in judges(db):
         scope = Scope(judge=judge, start=today - timedelta(days=BASELINE_DAYS + max(WINDOWS)))
-        sample = samples.read(db, scope.headline(), scope.weight()).sample
+        sample = draws.read(db, scope).sample
         last = {metric: day_number(day) for metric, day in alerts.last_raised(db, judge).items()}
         alerts.add(db, judge, today, detect(sample, day_number(today), last))
 

@@ -8,8 +8,11 @@ from sqlalchemy import Connection
 from chatgrade.core.errors import InputError
 from chatgrade.core.statistics.comparison import MIN_SCORED, Comparison, compare
 from chatgrade.core.statistics.sample import Sample, Version
-from chatgrade.store.figures.groups import read_group
+from chatgrade.store.figures import draws
 from chatgrade.store.figures.overview import judges
+from chatgrade.store.figures.scope import Scope
+
+ANY_VERSION = Version("", "")
 
 
 class MixedVersions(InputError):
@@ -17,9 +20,9 @@ class MixedVersions(InputError):
         names = "; ".join(map(str, versions))
         super().__init__(
             f"The groups were scored with different models or rubrics ({names}), which would pass for a change in the "
-            "bot. Keep to one rubric version, or evaluate both groups anew with --force."
+            "bot. Keep to one model and rubric version, or evaluate both groups anew with --force."
         )
-        self.rubrics = sorted({version.rubric for version in versions})
+        self.versions = versions
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,9 @@ class Compared:
     result: Comparison
 
 
-def compare_groups(db: Connection, before: str, after: str, judge: str, rubric: str | None = None) -> Compared:
-    old, new = (_group(db, query, judge, rubric) for query in (before, after))
+def compare_groups(db: Connection, before: str, after: str, judge: str, only: Version = ANY_VERSION) -> Compared:
+    """`only` leaves out the scores of other models or rubrics. An empty part of it allows any."""
+    old, new = (_group(db, query, judge, only) for query in (before, after))
     if shared := int(np.isin(old.ids, new.ids).sum()):
         raise InputError(f"{shared:,} evaluated conversations match both queries. The groups must not overlap.")
     versions = sorted({*old.versions_used(), *new.versions_used()})
@@ -40,14 +44,19 @@ def compare_groups(db: Connection, before: str, after: str, judge: str, rubric: 
     return Compared(old, new, versions[0], compare(old, new))
 
 
-def _group(db: Connection, query: str, judge: str, rubric: str | None) -> Sample:
-    sample = read_group(db, query, judge)
-    if rubric:
-        sample = sample.judged_by(*(version for version in sample.version_names if version.rubric == rubric))
+def _group(db: Connection, query: str, judge: str, only: Version) -> Sample:
+    def read(name: str) -> Sample:
+        return draws.read(db, Scope(judge=name, query=query)).sample
+
+    sample = read(judge)
+    if any(only):
+        sample = sample.judged_by(
+            *(one for one in sample.version_names if only.model in ("", one.model) and only.rubric in ("", one.rubric))
+        )
     if sample.scored >= MIN_SCORED:
         return sample
-    others = [name for name in judges(db) if name != judge and read_group(db, query, name).scored >= MIN_SCORED]
-    scorer = f"the {judge} judge" + (f" with rubrics {rubric}" if rubric else "")
+    others = [name for name in judges(db) if name != judge and read(name).scored >= MIN_SCORED]
+    scorer = f"the {judge} judge" + (f" with {' and '.join(filter(None, only))}" if any(only) else "")
     raise InputError(
         f"`{query}` has {sample.scored} usable scores from {scorer}, and a comparison needs {MIN_SCORED}. "
         + (f"The {others[0]} judge has scored it, but judges are never compared with each other. " if others else "")

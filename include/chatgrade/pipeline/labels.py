@@ -80,10 +80,11 @@ def read(db: Connection, scope: Scope, settings: Settings) -> Labelled:
     for key, own in by_evaluation.items():
         judged = dict(zip((own[0].skills or "").split(","), bytes(own[0].judge_scores or b""), strict=False))
         judged[SATISFACTION] = own[0].satisfaction
-        for metric, label in _mean_scores(own, settings).items():
+        everyone, random = _mean_scores(own, settings), [row for row in own if row.drawn]
+        for metric, label in everyone.items():
             if judged.get(metric):
                 pairs[metric].append((judged[metric], label))
-        for metric, label in _mean_scores([row for row in own if row.drawn], settings).items():
+        for metric, label in (everyone if len(random) == len(own) else _mean_scores(random, settings)).items():
             drawn[metric][key] = label
     drawn_count = sum(any(row.drawn for row in own) for own in by_evaluation.values())
     passed = sum(row.state == "passed" for row in rows)

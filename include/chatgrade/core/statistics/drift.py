@@ -60,13 +60,15 @@ def _drop(past: Sample, recent: Sample, metric: str, days: int, alpha: float) ->
     before, after = (mean(part.scores[metric], part.weights) for part in (past, recent))
     if not before or not after or before.count < MIN_BASELINE or after.count < MIN_RECENT:
         return None
+    if after.value > before.value - NEGLIGIBLE:
+        return None
     daily = list(means(past.scores[metric], past.weights, (past.times - past.times.min()).astype(np.int64)).values())
     # Low scores are rare and far from the mean. A window that drew many of them shows it in its own spread.
     sampling = before.variance + max(before.spread, after.spread) / after.effective
     drift = _day_to_day(daily, before) * (1 / days + 1 / len(daily))
     doubt = sampling**2 / min(before.effective, after.effective) + drift**2 / len(daily)
     change = Difference(after.value - before.value, sampling + drift, (sampling + drift) ** 2 / doubt)
-    if change.value > -NEGLIGIBLE or change.interval(2 * alpha).sign >= 0:
+    if change.interval(2 * alpha).sign >= 0:
         return None
     return Signal(metric, days, before.value, after.value, after.count)
 

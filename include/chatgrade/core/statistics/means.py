@@ -75,7 +75,12 @@ class Difference:
 
 def mean(values: Floats, weights: Floats) -> Mean | None:
     """None if there is no score."""
-    return means(values, weights, np.zeros(len(values), np.int64)).get(0)
+    values, weights = values[known := ~np.isnan(values)], weights[known]
+    if not len(values):
+        return None
+    centre = (weights * values).sum() / weights.sum()
+    sums = weights.sum(), (weights**2).sum(), ((weights * (values - centre)) ** 2).sum()
+    return _from_sums(float(centre), len(values), *map(float, sums))
 
 
 def means(values: Floats, weights: Floats, groups: Integers) -> dict[int, Mean]:
@@ -83,13 +88,16 @@ def means(values: Floats, weights: Floats, groups: Integers) -> dict[int, Mean]:
     if (missing := np.isnan(values)).any():
         values, weights, groups = values[~missing], weights[~missing], groups[~missing]
     count, total = np.bincount(groups), np.bincount(groups, weights)
-    with np.errstate(invalid="ignore", divide="ignore"):
+    with np.errstate(invalid="ignore"):
         centre = np.bincount(groups, weights * values) / total
-        effective = total**2 / np.bincount(groups, weights**2)
-        squares = np.bincount(groups, (weights * (values - centre[groups])) ** 2) * (effective / total) ** 2
+    sums = total, np.bincount(groups, weights**2), np.bincount(groups, (weights * (values - centre[groups])) ** 2)
     found = np.flatnonzero(count)
-    columns = (column[found].tolist() for column in (centre, count, total, effective, squares))
-    return dict(zip(found.tolist(), map(Mean, *columns), strict=True))
+    columns = (column[found].tolist() for column in (centre, count, *sums))
+    return dict(zip(found.tolist(), map(_from_sums, *columns), strict=True))
+
+
+def _from_sums(centre: float, count: int, weight: float, squared_weights: float, squared_errors: float) -> Mean:
+    return Mean(centre, count, weight, weight**2 / squared_weights, squared_errors * (weight / squared_weights) ** 2)
 
 
 def difference(before: Mean, after: Mean) -> Difference:

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Response
 
 from chatgrade.core.errors import InputError
 from chatgrade.core.statistics.comparison import NEGLIGIBLE
+from chatgrade.core.statistics.sample import Version
 from chatgrade.dashboard.access import needs
 from chatgrade.dashboard.filters import CurrentFilters
 from chatgrade.dashboard.site import CurrentPage
@@ -20,15 +21,15 @@ routes = APIRouter()
 # A query can ask about a conversation's title and user, so it needs the same access as reading them.
 @routes.get("/compare", dependencies=needs("read"))
 def compare(
-    page: CurrentPage, filters: CurrentFilters, before: str = "", after: str = "", rubric: str = ""
+    page: CurrentPage, filters: CurrentFilters, before: str = "", after: str = "", model: str = "", rubric: str = ""
 ) -> Response:
     judge = filters.scope.judge
-    found: dict[str, Any] = {"compared": None, "error": None, "rubrics": [], "suggestions": {}}
+    found: dict[str, Any] = {"compared": None, "error": None, "versions": [], "suggestions": {}}
     if before or after:
         try:
-            found["compared"] = compare_groups(page.db, before, after, judge, rubric)
+            found["compared"] = compare_groups(page.db, before, after, judge, Version(model, rubric))
         except InputError as error:
-            found |= {"error": str(error), "rubrics": error.rubrics if isinstance(error, MixedVersions) else []}
+            found |= {"error": str(error), "versions": error.versions if isinstance(error, MixedVersions) else []}
     else:
         found["suggestions"] = _suggestions(choices(page.db, judge).attributes)
     return page.show(

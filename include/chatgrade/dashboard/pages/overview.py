@@ -5,20 +5,21 @@ from chatgrade.dashboard import figures
 from chatgrade.dashboard.filters import CurrentFilters, filter_bar
 from chatgrade.dashboard.report import render_report
 from chatgrade.dashboard.site import CurrentPage, download
+from chatgrade.store.figures import draws
 
 routes = APIRouter()
 
 
 @routes.get("/")
 def overview(page: CurrentPage, filters: CurrentFilters) -> Response:
-    drawn = figures.read(page.db, filters.scope)
+    drawn = draws.read(page.db, filters.scope)
     found = figures.overview(page.db, filters.scope, drawn, page.settings)
     return page.show("overview.html", **found, topics=rank_topics(drawn.sample, 5), **filter_bar(page, filters))
 
 
 @routes.get("/fix")
 def what_to_fix(page: CurrentPage, filters: CurrentFilters) -> Response:
-    found = figures.what_to_fix(page.db, filters.scope, figures.read(page.db, filters.scope).sample)
+    found = figures.what_to_fix(page.db, filters.scope, draws.read(page.db, filters.scope).sample)
     return page.show("fix.html", **found, **filter_bar(page, filters))
 
 

@@ -6,7 +6,6 @@ from starlette.datastructures import FormData
 from chatgrade.core.errors import InputError
 from chatgrade.core.statistics.adjustment import MIN_LABELS
 from chatgrade.core.statistics.means import mean
-from chatgrade.dashboard import figures
 from chatgrade.dashboard.access import needs
 from chatgrade.dashboard.filters import CurrentFilters, filter_bar
 from chatgrade.dashboard.pages.conversations import chat
@@ -14,6 +13,7 @@ from chatgrade.dashboard.site import CurrentPage, Page, RowId, download
 from chatgrade.judges.skills import load_skills
 from chatgrade.pipeline import labels
 from chatgrade.store import labels as queue
+from chatgrade.store.figures import draws
 
 _SCORES = {"1": 1, "2": 2, "3": 3, "4": 4, "5": 5, "none": None}
 
@@ -29,7 +29,7 @@ async def _form(request: Request) -> FormData:
 @routes.get("/review")
 def results(page: CurrentPage, filters: CurrentFilters, exhausted: bool = False) -> Response:
     labelled = labels.read(page.db, filters.scope, page.settings)
-    sample = figures.read(page.db, filters.scope).sample
+    sample = draws.read(page.db, filters.scope).sample
     return page.show(
         "review.html",
         labelled=labelled,

@@ -8,6 +8,7 @@ from chatgrade.core.sets import ALL_COMPLETED, DEFAULT_LIMIT, MAX_LIMIT, JudgeNa
 from chatgrade.dashboard.access import needs
 from chatgrade.dashboard.site import CurrentPage, Page, RowId
 from chatgrade.store import sets
+from chatgrade.store.database import lock
 from chatgrade.store.figures.spending import of_set
 from chatgrade.store.query import is_unfiltered
 
@@ -49,7 +50,9 @@ def create(page: CurrentPage, form: Annotated[SetForm, Form()]) -> Response:
 
     options = form.model_dump(include={"judge", "combined", "message_batches", "force"})
     new = NewSet(name=form.name or form.query[:80], query_filter=form.query, max_conversations=form.limit, **options)
-    set_id = sets.create(page.db, new)
+    # A second click on Start must not buy a second draw.
+    lock(page.db, "new set")
+    set_id = sets.find_running(page.db, new) or sets.create(page.db, new)
     if form.action == "start":
         sets.start(page.db, set_id)
     return page.commit_and_go(f"/sets/{set_id}")

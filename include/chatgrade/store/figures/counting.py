@@ -76,6 +76,8 @@ def count(db: Connection, everything: bool) -> None:
         "changed_at": c.changed_at,
     }
     stale = and_(is_new(c.changed_at), has_ended, ~exists().where(own, o.changed_at == c.changed_at))
+    # Found first and whole. A join could be planned to scan the empty outcomes for each row, while they fill up.
+    stale = c.sys_id == func.any(func.array(select(c.sys_id).where(stale).correlate(None).scalar_subquery()))
     write = insert(outcomes).from_select([*copied, "cohort"], select(*copied.values(), _cohort(db)).where(stale))
     changes = {name: write.excluded[name] for name in copied}
     db.execute(write.on_conflict_do_update(index_elements=[o.conversation_id], set_={**changes, "handoff": _unread()}))

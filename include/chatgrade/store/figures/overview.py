@@ -17,7 +17,7 @@ MAX_VALUES = 50
 """An attribute with more values, such as a ticket number, gets no menu. The address can still filter by it."""
 MAX_ATTRIBUTES = 6
 MAX_TOPICS = 300
-LOOKED_AT = 3_000
+LOOKED_AT = 1_500
 
 c, f, t = conversations.c, figures.c, tallies.c
 

@@ -10,7 +10,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Double, LargeBinary, Row, cast, func, literal_column, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Double,
+    LargeBinary,
+    Row,
+    cast,
+    func,
+    literal_column,
+    select,
+    text,
+    true,
+)
 
 from chatgrade.core.statistics.sample import NO_TOPIC, SATISFACTION, Integers, Sample, Version
 from chatgrade.store.tables.figures import figures
@@ -32,19 +44,18 @@ class Drawn:
 
 
 def read(db: Connection, which: ColumnElement[bool], weight: ColumnElement[float]) -> Drawn:
-    packed = (
-        func.int8send(f.evaluation_id)
-        .concat(func.timestamptz_send(func.coalesce(f.completed_at, literal_column("'infinity'"))))
-        .concat(func.float8send(cast(weight, Double)))
-        .concat(func.float8send(func.coalesce(f.satisfaction, 0)))
-        .concat(func.coalesce(f.scores, _NOTHING))
+    _make_room(db)
+    kinds = select(
+        func.min(f.evaluation_id).label("first"),
+        func.count().label("size"),
+        func.string_agg(f.packed, _NOTHING).label("packed"),
+        func.string_agg(func.float8send(cast(weight, Double)), _NOTHING).label("weights"),
     )
-    labels = f.state, f.skip_reason, f.topic, f.model, f.rubric_version, f.skills
-    groups = db.execute(
-        select(*labels, func.count().label("size"), func.string_agg(packed, _NOTHING).label("packed"))
-        .where(which)
-        .group_by(*labels)
-    ).all()
+    packed = kinds.where(which).group_by(f.kind).subquery()
+    labels = select(f.state, f.skip_reason, f.topic, f.model, f.rubric_version, f.skills)
+    # The limit keeps this one look-up for each kind. As a join, Postgres would scan the table again.
+    first = labels.where(f.evaluation_id == packed.c.first).limit(1).lateral()
+    groups = db.execute(select(packed, first).select_from(packed.join(first, true()))).all()
 
     states, skips = Counter[str](), Counter[str]()
     for group in groups:
@@ -52,6 +63,11 @@ def read(db: Connection, which: ColumnElement[bool], weight: ColumnElement[float
         if group.skip_reason:
             skips[group.skip_reason] += group.size
     return Drawn(_unpack([group for group in groups if group.state in ("complete", "failed")]), states, skips)
+
+
+def _make_room(db: Connection) -> None:
+    """With the default 4 MB, Postgres sorts the rows on disk instead of grouping them in one pass."""
+    db.execute(text("SET LOCAL work_mem = '64MB'"))
 
 
 def _unpack(groups: Sequence[Row[*tuple[Any, ...]]]) -> Sample:
@@ -62,21 +78,16 @@ def _unpack(groups: Sequence[Row[*tuple[Any, ...]]]) -> Sample:
     sizes = [group.size for group in groups]
     total = sum(sizes)
 
-    ids, times, weights = np.empty(total, np.int64), np.empty(total), np.empty(total)
+    ids, times = np.empty(total, np.int64), np.empty(total)
+    weights = np.frombuffer(b"".join(group.weights for group in groups), ">f8").astype(np.float64)
     scores = defaultdict(lambda: np.full(total, np.nan), {SATISFACTION: np.empty(total)})
     done = 0
     for names, same in by_skills.items():
         skills = names.split(",") if names else []
-        layout = [
-            ("id", ">i8"),
-            ("time", ">i8"),
-            ("weight", ">f8"),
-            ("overall", ">f8"),
-            ("scores", "u1", (len(skills),)),
-        ]
+        layout = [("id", ">i8"), ("time", ">i8"), ("overall", ">f8"), ("scores", "u1", (len(skills),))]
         rows = np.frombuffer(b"".join(group.packed for group in same), layout)
         place = slice(done, done := done + len(rows))
-        ids[place], weights[place] = rows["id"], rows["weight"]
+        ids[place] = rows["id"]
         days = rows["time"] / _MICROSECONDS_A_DAY + _DAYS_BEFORE_2000
         times[place] = np.where(np.abs(days) < 1e5, days, np.nan)
         for metric, values in ((SATISFACTION, rows["overall"]), *zip(skills, rows["scores"].T, strict=True)):
@@ -95,16 +106,10 @@ def _numbered(labels: list[Any], sizes: list[int]) -> tuple[Integers, list[Any]]
     return np.repeat(np.array([numbers[label] for label in labels], np.int64), sizes), list(numbers)
 
 
-def read_ids(db: Connection, which: ColumnElement[bool]) -> Integers:
-    packed = db.scalar(select(func.string_agg(func.int8send(f.evaluation_id), _NOTHING)).where(which))
-    return np.frombuffer(packed or b"", ">i8").astype(np.int64)
-
-
 def read_citations(db: Connection, which: ColumnElement[bool]) -> tuple[Integers, Integers, list[str]]:
     """For each citation of an article, the evaluation's id and the article's number; and the articles' ids."""
-    cited = (
-        select(f.evaluation_id, func.unnest(f.articles).label("article")).where(which, f.state == "complete").subquery()
-    )
+    _make_room(db)
+    cited = select(f.evaluation_id, func.unnest(f.articles).label("article")).where(which).subquery()
     groups = db.execute(
         select(cited.c.article, func.count(), func.string_agg(func.int8send(cited.c.evaluation_id), _NOTHING)).group_by(
             cited.c.article

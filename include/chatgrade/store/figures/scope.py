@@ -14,7 +14,6 @@ from chatgrade.store.tables.source import conversations
 f, t = figures.c, tallies.c
 
 is_representative = and_(f.current, f.draw.in_(REPRESENTATIVE))
-headline_weight = func.coalesce(f.calibrated, f.weight)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,17 +49,9 @@ class Scope:
             found.append(f.conversation_id.in_(select(conversations.c.sys_id).where(compile_query(self.query))))
         return and_(*found)
 
-    def headline(self) -> ColumnElement[bool]:
-        """The evaluations that its averages rest on."""
-        return self.any_draw() if self.set_id is not None else and_(self.any_draw(), is_representative)
-
     def evaluations(self) -> ColumnElement[bool]:
         """`any_draw`, as a condition on the table of evaluations."""
         return evaluations.c.id.in_(select(f.evaluation_id).where(self.any_draw()))
-
-    def weight(self) -> ColumnElement[float]:
-        """A set is one random draw, so its evaluations weigh the same."""
-        return headline_weight if self.set_id is None else literal(1.0)
 
     def tallies(self) -> ColumnElement[bool]:
         once = true() if self.attributes else t.attributes.is_(None)

@@ -22,23 +22,27 @@ from chatgrade.store.tables.base import Id, Json, Time, metadata, one_of
 from chatgrade.store.tables.results import evaluations
 from chatgrade.store.tables.source import conversations, interactions, messages
 
-# A narrow copy of each evaluation, with its scores and without any chat text.
+# A narrow copy of each evaluation, with its scores and without any chat text. What every page reads comes first.
 figures = Table(
     "chatgrade_figure",
     metadata,
     Column("evaluation_id", BigInteger, ForeignKey(evaluations.c.id, ondelete="CASCADE"), primary_key=True),
+    # A hash of the state, skip reason, topic, model, rubric version and skills: one key to group by instead of six.
+    Column("kind", BigInteger, nullable=False),
     Column("weight", Double, nullable=False),
+    # `pipeline.outcomes.refresh` sets this and `cohort`. See `core.statistics.weights`.
+    Column("calibrated", Double),
     Column("current", Boolean, nullable=False),
-    Column("has_transcript", Boolean, nullable=False),
     Column("judge", Text, nullable=False, index=True),
-    Column("state", Text, nullable=False),
     Column("draw", Text, nullable=False),
+    # The id, date, satisfaction and scores, as `store.figures.samples` reads them.
+    Column("packed", LargeBinary, nullable=False),
+    Column("articles", ARRAY(Text), nullable=False),
+    Column("state", Text, nullable=False),
     Column("channel", Text, nullable=False),
     Column("completed_at", Time),
-    # `pipeline.outcomes.refresh` sets these two. See `core.statistics.weights`.
-    Column("calibrated", Double),
-    Column("cohort", BigInteger),
     Column("satisfaction", Double),
+    Column("attributes", Json, nullable=False),
     Column("topic", Text),
     Column("category", Text),
     Column("model", Text),
@@ -47,9 +51,9 @@ figures = Table(
     Column("skills", Text),
     Column("scores", LargeBinary),
     Column("skip_reason", Text),
-    Column("attributes", Json, nullable=False),
+    Column("cohort", BigInteger),
+    Column("has_transcript", Boolean, nullable=False),
     Column("conversation_id", Id, nullable=False, index=True),
-    Column("articles", ARRAY(Text), nullable=False),
     Column("inaccessible_articles", ARRAY(Text), nullable=False),
     Index("ix_figure_inaccessible", "judge", postgresql_where=text("cardinality(inaccessible_articles) > 0")),
 )
@@ -98,6 +102,8 @@ counted = Table(
     Column("at", Time, nullable=False),
     # Every change before this had been committed by then.
     Column("through", Time, nullable=False),
+    # The live sample's conversations that grew too old unscored. Counting them is too slow for a page.
+    Column("expired", Integer),
 )
 
 Index("ix_conversation_changed", conversations.c.changed_at)

@@ -12,8 +12,8 @@ Time = sa.DateTime(timezone=True)
 Json = postgresql.JSONB()
 
 COPIED = """
-    weight current has_transcript judge state draw channel completed_at satisfaction topic category model
-    rubric_version skills scores skip_reason attributes conversation_id articles inaccessible_articles
+    kind packed weight current has_transcript judge state draw channel completed_at satisfaction topic category
+    model rubric_version skills scores skip_reason attributes conversation_id articles inaccessible_articles
 """.split()  # noqa: SIM905
 
 # A plan is kept for the whole session. One made while the tables were tiny must not scan them once they have grown.
@@ -22,11 +22,15 @@ CREATE FUNCTION chatgrade_copy_figures(ids bigint[]) RETURNS void LANGUAGE plpgs
 SET search_path FROM CURRENT SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     INSERT INTO chatgrade_figure AS f (evaluation_id, {", ".join(COPIED)})
-    SELECT id, weight, current, transcript IS NOT NULL, judge, state, draw, coalesce(channel, ''), completed_at,
-        CASE WHEN state = 'complete' THEN satisfaction END, nullif(topic, ''), category, model, rubric_version,
-        skills, scores, skip_reason, attributes, conversation_id, articles, inaccessible_articles
+    SELECT id, hashtextextended((state, skip_reason, topic, model, rubric_version, skills)::text, 0),
+        int8send(id) || timestamptz_send(coalesce(completed_at, 'infinity')) || float8send(coalesce(overall, 0))
+            || coalesce(scores, ''),
+        weight, current, transcript IS NOT NULL, judge, state, draw, coalesce(channel, ''), completed_at, overall,
+        nullif(topic, ''), category, model, rubric_version, skills, scores, skip_reason, attributes, conversation_id,
+        articles, inaccessible_articles
     FROM sn_na_conv_eval_evaluation e, LATERAL (
-        SELECT string_agg(skill, ',' ORDER BY skill) AS skills,
+        SELECT CASE WHEN e.state = 'complete' THEN e.satisfaction END AS overall,
+            string_agg(skill, ',' ORDER BY skill) AS skills,
             string_agg(set_byte('0', 0, coalesce(score, 0)), '' ORDER BY skill) AS scores
         FROM sn_na_conv_eval_evaluation_metrics WHERE evaluation_id = e.id AND e.state = 'complete'
     ) m
@@ -111,21 +115,25 @@ def _figures() -> None:
     op.create_table(
         "chatgrade_figure",
         sa.Column("evaluation_id", sa.BigInteger, evaluation, primary_key=True),
+        sa.Column("kind", sa.BigInteger, nullable=False),
         sa.Column("weight", sa.Double, nullable=False),
-        sa.Column("current", sa.Boolean, nullable=False),
-        sa.Column("has_transcript", sa.Boolean, nullable=False),
-        sa.Column("judge", sa.Text, nullable=False, index=True),
-        *(sa.Column(name, sa.Text, nullable=False) for name in ("state", "draw", "channel")),
-        sa.Column("completed_at", Time),
         sa.Column("calibrated", sa.Double),
-        sa.Column("cohort", sa.BigInteger),
+        sa.Column("current", sa.Boolean, nullable=False),
+        sa.Column("judge", sa.Text, nullable=False, index=True),
+        sa.Column("draw", sa.Text, nullable=False),
+        sa.Column("packed", sa.LargeBinary, nullable=False),
+        sa.Column("articles", sa.ARRAY(sa.Text), nullable=False),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("state", "channel")),
+        sa.Column("completed_at", Time),
         sa.Column("satisfaction", sa.Double),
+        sa.Column("attributes", Json, nullable=False),
         *(sa.Column(name, sa.Text) for name in ("topic", "category", "model", "rubric_version", "skills")),
         sa.Column("scores", sa.LargeBinary),
         sa.Column("skip_reason", sa.Text),
-        sa.Column("attributes", Json, nullable=False),
+        sa.Column("cohort", sa.BigInteger),
+        sa.Column("has_transcript", sa.Boolean, nullable=False),
         sa.Column("conversation_id", Id, nullable=False, index=True),
-        *(sa.Column(name, sa.ARRAY(sa.Text), nullable=False) for name in ("articles", "inaccessible_articles")),
+        sa.Column("inaccessible_articles", sa.ARRAY(sa.Text), nullable=False),
         sa.Index("ix_figure_inaccessible", "judge", postgresql_where=sa.text("cardinality(inaccessible_articles) > 0")),
     )
 
@@ -162,7 +170,11 @@ def _outcomes() -> None:
         sa.Index("ix_tally_totals", "day", postgresql_where=sa.text("attributes IS NULL")),
         sa.Index("ix_tally_emptied", "key", postgresql_where=sa.text("conversations = 0")),
     )
-    op.create_table("chatgrade_counted", *(sa.Column(name, Time, nullable=False) for name in ("at", "through")))
+    op.create_table(
+        "chatgrade_counted",
+        *(sa.Column(name, Time, nullable=False) for name in ("at", "through")),
+        sa.Column("expired", sa.Integer),
+    )
     op.create_index("ix_conversation_changed", "sys_cs_conversation", ["changed_at"])
     for name, table in (("ix_message_changed", "sys_cs_message"), ("ix_interaction_changed", "interaction")):
         op.create_index(name, table, ["changed_at"], postgresql_using="brin", postgresql_with={"autosummarize": "on"})
