@@ -8,6 +8,7 @@ from benchmarks.lab import ROOT, copies, evaluate, show, simulated_claude
 
 PEERS = ROOT / "benchmarks/peers"
 QUIET_PEERS = {"DEEPEVAL_TELEMETRY_OPT_OUT": "1", "DEEPEVAL_UPDATE_WARNING_OPT_IN": "0", "ERROR_REPORTING": "0"}
+PLAIN_REPLIES = {"Inspect AI": "Fine.\nGRADE: C", "DeepEval": '{"score": 8, "reason": "Fine."}'}
 MODES = {
     "a call per skill": (),
     "combined": ("--combined",),
@@ -41,7 +42,7 @@ def peers(lab, chats, rounds=3):
     seconds, billed, calls = {name: [] for name in entrants}, {}, {}
     for _ in range(rounds):
         for name, run in entrants.items():
-            with simulated_claude(latency=2, plain_text="Fine. GRADE: C") as claude:
+            with simulated_claude(latency=2, plain_text=PLAIN_REPLIES.get(name, "")) as claude:
                 seconds[name].append(run(claude).seconds)
                 stats = claude.stats()
             billed[name], calls[name] = stats["billed_input"] / len(chats), stats["calls"]

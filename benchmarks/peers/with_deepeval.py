@@ -8,7 +8,7 @@ from deepeval import evaluate
 from deepeval.evaluate import DisplayConfig
 from deepeval.metrics import ConversationalGEval
 from deepeval.models import AnthropicModel
-from deepeval.test_case import ConversationalTestCase, Turn
+from deepeval.test_case import ConversationalTestCase, MultiTurnParams, Turn
 from questions import MODEL, QUESTIONS, with_articles
 
 chats = map(json.loads, Path(sys.argv[1]).read_text().splitlines())
@@ -19,7 +19,10 @@ cases = [
 model = AnthropicModel(MODEL)
 # Giving the steps spares it a call that would make them up.
 metrics = [
-    ConversationalGEval(name=name, evaluation_steps=[question], model=model) for name, question in QUESTIONS.items()
+    ConversationalGEval(
+        name=name, evaluation_steps=[question], evaluation_params=[MultiTurnParams.CONTENT], model=model
+    )
+    for name, question in QUESTIONS.items()
 ]
 result = evaluate(cases, metrics, display_config=DisplayConfig(show_indicator=False, print_results=False))
 assert sum(metric.score is not None for case in result.test_results for metric in case.metrics_data) == 7 * len(cases)

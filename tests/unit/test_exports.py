@@ -120,3 +120,10 @@ def test_an_address_is_https_unless_it_is_this_machine():
         address(host="http://desk.invalid")
     with pytest.raises(SetupError, match="address as its host"):
         address()
+
+
+def test_messages_that_do_not_say_who_is_a_person_are_refused_until_the_user_does(path):
+    content = as_csv({name: value for name, value in MESSAGE.items() if name != "is_agent"})
+    with pytest.raises(InputError, match=r"`is_agent`.*--role outbound=bot"):
+        read(path, content)
+    assert len(read(path, content, roles={"outbound": "bot"})) == 1

@@ -1,5 +1,6 @@
 """The `chatgrade` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -12,6 +13,8 @@ for module in ("demo", "bring", "evaluate", "export", "report", "agreement", "pu
 
 
 def main() -> None:
+    # Commands make many objects that last, which the collector would otherwise look over again and again.
+    gc.set_threshold(50_000)
     try:
         app()
     except ChatgradeError as error:

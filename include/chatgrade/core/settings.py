@@ -70,7 +70,7 @@ class Settings(BaseModel):
 
     requests_per_minute: int | None = Field(None, ge=1)
     """A ceiling on Claude calls, for all workers together. The account's own limits always apply."""
-    concurrency: int = Field(100, ge=1, le=1_000)
+    concurrency: int = Field(200, ge=1, le=1_000)
     """The most calls that one task or command has in flight."""
 
     alert_notifier: str | None = None

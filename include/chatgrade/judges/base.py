@@ -59,8 +59,8 @@ async def open_judge(name: str, settings: Settings, claude: ClientFactory | None
         return
     if claude is None:
         raise SetupError("The Claude judge needs a client.")
-    # Importing the SDK takes seconds, so only a process that has calls to make does it.
-    from chatgrade.judges.claude.live import ClaudeJudge
-
     async with await claude() as client:
+        # Importing the SDK takes seconds, so only a process that has calls to make does it.
+        from chatgrade.judges.claude.live import ClaudeJudge
+
         yield ClaudeJudge(client, settings)

@@ -1,9 +1,11 @@
 """Turns Airflow's configuration and connections into plain objects."""
 
 import asyncio
+import gc
 import os
 from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from airflow.sdk import Connection, conf
@@ -75,9 +77,20 @@ def database(*, check: bool = True) -> "Engine":
     return engine
 
 
+@cache
+def _claude_hooks() -> ModuleType:
+    """The SDK makes thousands of classes that are never garbage. Not looking at them halves the time of its import."""
+    gc.disable()
+    try:
+        return import_module("airflow.providers.anthropic.hooks.anthropic")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 async def open_claude() -> "AsyncAnthropic":
-    # Off the event loop, because it takes seconds and a triggerer's loop is shared.
-    hooks = await asyncio.to_thread(import_module, "airflow.providers.anthropic.hooks.anthropic")
+    # Off the event loop, which a triggerer shares.
+    hooks = await asyncio.to_thread(_claude_hooks)
     try:
         client: AsyncAnthropic = await hooks.AnthropicHook(CLAUDE).get_async_conn()
     except AirflowNotFoundException:

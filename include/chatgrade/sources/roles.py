@@ -32,6 +32,9 @@ class Roles:
             self._met[name] = self._given.get(name) or _meaning(name, as_text(value).strip())
         return self._met[name]
 
+    def was_given(self, name: str, meaning: str) -> bool:
+        return self._given.get(name) == meaning
+
     def check(self) -> None:
         """Two names mean something else in some files, which only shows once the whole file is read."""
         guessed = self._met.keys() - self._given.keys()

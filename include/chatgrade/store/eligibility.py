@@ -75,6 +75,8 @@ def source_version(conversation_id: ColumnElement[str], article_ids: ColumnEleme
 
 
 is_reopened = and_(
+    # False, and not null, for the others, so that Postgres stops here.
+    evaluations.c.state == "skipped",
     evaluations.c.skip_reason.in_(REOPENABLE),
     evaluations.c.source_version.is_distinct_from(
         source_version(evaluations.c.conversation_id, evaluations.c.articles)

@@ -1,6 +1,6 @@
 """One conversation that somebody asked for by its id."""
 
-from sqlalchemy import Connection, and_, or_, select
+from sqlalchemy import Connection, and_, select
 
 from chatgrade.core.errors import InputError
 from chatgrade.core.settings import Settings
@@ -29,7 +29,7 @@ def require_judgeable(db: Connection, conversation_id: str) -> None:
 def take(db: Connection, run: int, conversation_id: str, settings: Settings, *, force: bool) -> None:
     """An evaluation that stands is left out of the run, unless it is forced."""
     require_judgeable(db, conversation_id)
-    stands = and_(e.state.in_(("complete", "skipped")), or_(e.skip_reason.is_(None), ~is_reopened))
+    stands = and_(e.state.in_(("complete", "skipped")), ~is_reopened)
     decided = db.scalar(select(stands).where(c.sys_id == conversation_id, current_evaluation(settings.judge)))
     if force or not decided:
         terms = runs.Terms(judge=settings.judge, draw="manual", combined=settings.combined)

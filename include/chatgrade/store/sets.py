@@ -1,12 +1,27 @@
 """Evaluation sets: making, drawing, closing."""
 
 import hashlib
+import math
+import random
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, exists, func, literal, or_, select, true, update
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    exists,
+    func,
+    literal,
+    or_,
+    select,
+    true,
+    update,
+)
 from sqlalchemy.dialects.postgresql import insert
 
 from chatgrade.core.errors import InputError
@@ -117,7 +132,7 @@ def preview(db: Connection, query: str, judge: str) -> Preview:
 
 
 def matches(query: str, row: AnyRow | None = None) -> ColumnElement[bool]:
-    found = and_(can_be_judged, compile_query(query))
+    found = can_be_judged if is_unfiltered(query) else and_(can_be_judged, compile_query(query))
     if row and row.completed_from:
         found &= c.conversation_completed >= row.completed_from
     if row and row.completed_before:
@@ -127,8 +142,14 @@ def matches(query: str, row: AnyRow | None = None) -> ColumnElement[bool]:
 
 def pick(db: Connection, which: ColumnElement[bool], judge: str, limit: int, force: bool) -> tuple[Preview, list[str]]:
     """Count the matches, and draw at random from those that have no decision yet."""
-    chosen = _with_evaluations(select(c.sys_id), which, judge).where(_is_available(force))
-    return _count(db, which, judge, force), list(db.scalars(chosen.order_by(func.random()).limit(limit)))
+    counts = _count(db, which, judge, force)
+    lot = func.hashtextextended(c.sys_id, random.getrandbits(63), type_=BigInteger)
+    chosen = _with_evaluations(select(c.sys_id), which, judge).where(_is_available(force)).order_by(lot).limit(limit)
+    # Only the lowest lots can win, so only they are looked up. Ten standard deviations of margin never fall short.
+    needed = limit + 10 * math.sqrt(limit) + 50
+    if needed < counts.available:
+        chosen = chosen.where(lot < int((needed / counts.available - 0.5) * 2**64))
+    return counts, list(db.scalars(chosen))
 
 
 def take(db: Connection, run: int, set_id: int, settings: Settings, dag_run_id: str | None = None) -> str | None:

@@ -52,6 +52,7 @@ class _OutputConfig(_Closed, total=False):
 
 
 class _Thinking(_Closed):
+    block_binding: NotRequired[dict]  # a beta, which Inspect AI asks for
     type: Literal["adaptive", "between_tools"]
     display: NotRequired[str | None]
 

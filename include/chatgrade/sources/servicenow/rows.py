@@ -54,10 +54,6 @@ _NEEDED = {
     articles: ("kb_knowledge_base",),
     knowledge_bases: ("sys_scope",),
 }
-_WANTED = {
-    "is_agent": "a live agent's messages cannot be told from the bot's",
-    "is_sensitive": "messages that ServiceNow marks as sensitive are not known as such",
-}
 _SYS_ID = re.compile("[0-9a-fA-F]{32}")
 _IDS = ("sys_id", "conversation", "channel_metadata_document", "kb_knowledge_base")
 _SCOPE_OF = {interactions: "application", knowledge_bases: "sys_scope"}
@@ -155,9 +151,13 @@ def _check(table: Table, row: dict[str, Any], reading: Reading) -> None:
         if (value := row.get(name)) and not _SYS_ID.fullmatch(value) and _is_name(value, row["sys_id"]):
             raise InputError(f"`{name}` holds a display name, not an id, so it cannot be joined. {_HOW}")
     if table is messages:
-        for name, cost in _WANTED.items():
-            if name not in row:
-                reading.note(f"it has no field `{name}`, so {cost}.")
+        if "is_agent" not in row and not reading.roles.was_given("outbound", "bot"):
+            raise InputError(
+                "this message has no field `is_agent`, so a person's words could be scored as the bot's. Include "
+                "the field. For a file of chats that no person joined, --role outbound=bot does too."
+            )
+        if "is_sensitive" not in row:
+            reading.note("it has no field `is_sensitive`, so only the usual redaction guards its secrets.")
 
 
 def _is_name(value: str, own_id: str) -> bool:

@@ -148,6 +148,9 @@ def _source_tables() -> None:
         op.create_index(f"ix_{table}_{column}", table, [column])
     sample = [sa.text("chatgrade_sample_point(sys_id)"), sa.text("conversation_completed")]
     op.create_index("ix_sys_cs_conversation_sample", "sys_cs_conversation", sample)
+    # Without these, the planner takes a comparison that ignores case to match next to nothing.
+    folded = ", ".join(f"lower({name}), translate(lower({name}), ' _', '')" for name in ("state", "device_type"))
+    op.execute(f"CREATE STATISTICS chatgrade_folded (ndistinct) ON {folded} FROM sys_cs_conversation")
 
 
 def _own_tables() -> None:
