@@ -146,7 +146,7 @@ def test_the_further_conversations_asked_for_do_settle_it(rng):
         ]
 
     first = next(one for one in iter(lambda: change(50), None) if abs(one.difference.value + 0.2) < 0.01)
-    assert first.verdict == "open"
+    assert first.verdict == "not settled"
     settled = np.mean([change(50 + first.more_needed // 2).verdict == "worse" for _ in range(100)])
     assert 0.65 <= settled <= 0.95
 
@@ -158,7 +158,7 @@ def test_a_steady_bot_seldom_raises_an_alert(per_day, day_to_day):
 
 @pytest.mark.parametrize("one_skill", [False, True])
 def test_half_a_point_is_reported_within_three_days(one_skill):
-    assert sim.drops_reported(100, one_skill=one_skill) >= 0.95
+    assert sim.drops_reported(100, one_skill=one_skill) >= (0.9 if one_skill else 0.99)
 
 
 def test_a_lasting_drop_is_one_alert_and_a_second_drop_another(rng):

@@ -2,4 +2,8 @@ from decimal import Decimal
 
 
 def dollars(amount: Decimal | None) -> str:
-    return "unknown" if amount is None else f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
+    if amount is None:
+        return "unknown"
+    if 0 < amount < Decimal("0.0001"):
+        return "under $0.0001"
+    return f"${amount:,.4f}" if 0 < amount < 1 else f"${amount:,.2f}"

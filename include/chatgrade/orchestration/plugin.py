@@ -18,11 +18,11 @@ def airflow_root() -> str:
     return urlsplit(conf.get("api", "base_url", fallback="") or "").path.rstrip("/")
 
 
-def _icon(colour: str) -> str:
+def _icon(colour: str, fill: str) -> str:
     drawing = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="none" stroke="{colour}" stroke-width="2" '
-        'stroke-linecap="round" stroke-linejoin="round"><path d="M3 4h18v13H10l-5 4v-4H3z"/><path d="m8.5 10.5 2.5 '
-        '2.5 4.5-5"/></svg>'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="{fill}" stroke="{colour}" '
+        'stroke-width="1.8" stroke-linecap="round" stroke-linejoin="round">'
+        '<path d="M3 4h18v13H10l-5 4v-4H3z"/><path d="m8.5 10.5 2.5 2.5 4.5-5"/></svg>'
     )
     return f"data:image/svg+xml,{quote(drawing)}"
 
@@ -50,7 +50,7 @@ class ChatgradePlugin(AirflowPlugin):
             "url_route": "chatgrade",
             "destination": "nav",
             "nav_top_level": True,
-            "icon": _icon("#27272a"),
-            "icon_dark_mode": _icon("#e4e4e7"),
+            "icon": _icon("#34507a", "white"),
+            "icon_dark_mode": _icon("#e4e4e7", "none"),
         }
     ]

@@ -37,7 +37,9 @@ class Change:
 
     @property
     def verdict(self) -> str:
-        return {-1: "worse", 1: "better", 0: "open" if self.more_needed else "same"}[self.difference.sign]
+        if self.difference.sign:
+            return "better" if self.difference.sign > 0 else "worse"
+        return "not settled" if self.more_needed else "the same"
 
 
 @dataclass(frozen=True)

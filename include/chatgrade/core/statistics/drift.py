@@ -18,6 +18,8 @@ WINDOWS = (3, 7)
 BASELINE_DAYS = 28
 MIN_BASELINE = 30
 MIN_RECENT = 5
+MIN_FREEDOM = 10
+"""Keeps a baseline of a few days from hiding every drop."""
 MONTHLY_RISK = 0.04
 """Of any false alert. It is split evenly over every test of a month."""
 TOLERATED_FAILURES = 0.02
@@ -66,8 +68,9 @@ def _drop(past: Sample, recent: Sample, metric: str, days: int, alpha: float) ->
     # Low scores are rare and far from the mean. A window that drew many of them shows it in its own spread.
     sampling = before.variance + max(before.spread, after.spread) / after.effective
     drift = _day_to_day(daily, before) * (1 / days + 1 / len(daily))
-    doubt = sampling**2 / min(before.effective, after.effective) + drift**2 / len(daily)
-    change = Difference(after.value - before.value, sampling + drift, (sampling + drift) ** 2 / doubt)
+    # How much days differ is known only from a few weeks of them.
+    freedom = min(before.effective, after.effective, max(len(daily), MIN_FREEDOM))
+    change = Difference(after.value - before.value, sampling + drift, freedom)
     if change.interval(2 * alpha).sign >= 0:
         return None
     return Signal(metric, days, before.value, after.value, after.count)

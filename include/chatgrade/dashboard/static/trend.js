@@ -47,7 +47,7 @@
     const weeksATick = Math.ceil(data.weeks.length / (chart.clientWidth / 70));
     const began = (monday) => Date.parse(monday) - HALF_WEEK;
     const layout = {
-      margin: { l: 30, r: 12, t: 14, b: 24 }, showlegend: false, barmode: "stack", hovermode: "x unified",
+      margin: { l: 30, r: 12, t: 18, b: 24 }, showlegend: false, barmode: "stack", hovermode: "x unified",
       paper_bgcolor: "transparent", plot_bgcolor: "transparent",
       font: { color: colour("muted"), family: getComputedStyle(chart).fontFamily, size: 12 },
       hoverlabel: { bgcolor: colour("card"), bordercolor: colour("line"), font: { color: colour("ink") } },
@@ -65,7 +65,7 @@
       annotations: [
         { text: "Conversations scored", xref: "paper", x: 0, yref: "paper", y: 0.15, yanchor: "bottom", showarrow: false, font: { size: 11 } },
         ...data.versions.map(([monday, name]) => ({
-          text: "new version", hovertext: name, x: monday, xanchor: "right", yref: "paper", y: 1, showarrow: false,
+          text: "new version", hovertext: name, x: monday, yref: "paper", y: 1, yanchor: "bottom", showarrow: false,
           font: { color: colour("fair"), size: 11 },
         })),
       ],

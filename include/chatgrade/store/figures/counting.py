@@ -93,6 +93,7 @@ def count(db: Connection, everything: bool) -> None:
 
 def _unread() -> ColumnElement[str]:
     """A hand-off that was read stands once the messages are gone."""
+    # Named in full, because SQLAlchemy does not correlate a subquery inside ON CONFLICT.
     kept = exists().where(messages.c.conversation == column("chatgrade_outcome.conversation_id", is_literal=True))
     return case((kept, "unread"), else_=o.handoff)
 
