@@ -37,7 +37,7 @@ def select_conversations() -> list[Group]:
             run = selecting.one_conversation(pipeline, _key(context), conversation_id, force=params["force"])
         else:
             run = selecting.live_sample(pipeline, _key(context))
-            log.info("Not taken: %s", pipeline.transact(lambda db: live.backlog(db, pipeline.settings)))
+            log.info("%d more are waiting.", pipeline.transact(lambda db: live.count_waiting(db, pipeline.settings)))
     return _groups(pipeline, context, run)
 
 

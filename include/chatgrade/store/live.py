@@ -34,7 +34,6 @@ class Work:
 class Backlog:
     waiting: int
     expired: int
-    """Sampled, and too old before their turn came."""
 
 
 def find_work(db: Connection, settings: Settings, limit: int = RUN_SIZE) -> Work:
@@ -84,10 +83,13 @@ def held_by(db: Connection, settings: Settings) -> str | None:
     return db.execute(select(pace.c.fault).where(own, pace.c.fault_at > func.now() - HOLD)).scalar()
 
 
-def backlog(db: Connection, settings: Settings) -> Backlog:
-    waiting = select(func.count()).where(
-        _sampled(settings), _recent(settings), _undecided(settings, e.retry_at.is_not(None), [])
-    )
+def count_waiting(db: Connection, settings: Settings) -> int:
+    undecided = _undecided(settings, e.retry_at.is_not(None), [])
+    return db.execute(select(func.count()).where(_sampled(settings), _recent(settings), undecided)).scalar_one()
+
+
+def count_expired(db: Connection, settings: Settings) -> int:
+    """Sampled, and too old before their turn came. It reads the whole history, so it is slow."""
     # What was already too old when the live flow first ran has not expired: it was never due.
     began = select(func.min(e.created_at)).where(e.rationed, e.judge == settings.judge).scalar_subquery()
     lookback = timedelta(days=settings.lookback_days)
@@ -96,7 +98,11 @@ def backlog(db: Connection, settings: Settings) -> Backlog:
         c.conversation_completed.between(began - lookback, func.now() - lookback),
         ~exists().where(current_evaluation(settings.judge)),
     )
-    return Backlog(db.execute(waiting).scalar_one(), db.execute(expired).scalar_one())
+    return db.execute(expired).scalar_one()
+
+
+def backlog(db: Connection, settings: Settings) -> Backlog:
+    return Backlog(count_waiting(db, settings), count_expired(db, settings))
 
 
 def _sampled(settings: Settings) -> ColumnElement[bool]:
