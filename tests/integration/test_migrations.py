@@ -1,5 +1,7 @@
+import json
 import pkgutil
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -7,9 +9,14 @@ from alembic.migration import MigrationContext
 from sqlalchemy import inspect, text
 
 from chatgrade.core.errors import SetupError
+from chatgrade.core.screening import screen
+from chatgrade.core.settings import Settings
+from chatgrade.pipeline.export import json_lines, matching
 from chatgrade.store import tables
-from chatgrade.store.database import VERSION_TABLE, connect, require_schema
+from chatgrade.store.database import VERSION_TABLE, connect, require_schema, revisions
+from chatgrade.store.evaluations import transcripts
 from chatgrade.store.migrations import upgrade
+from chatgrade.store.reading import read_conversations
 from chatgrade.store.tables.base import metadata
 
 
@@ -43,3 +50,33 @@ def test_upgrading_twice_is_harmless(cli):
     code, out, err = cli("db", "upgrade")
     assert (code, out) == (0, "")
     assert "at schema" in err
+
+
+@pytest.mark.parametrize("revision", revisions())
+def test_stored_data_survives_an_upgrade(postgres, revision):
+    engine = connect(postgres.create_database(f"from_{revision}"))
+    upgrade(engine, revision)
+    with engine.begin() as db:
+        db.exec_driver_sql(Path(__file__).with_name("released.sql").read_text())
+
+    def contents():
+        with engine.connect() as db:
+            names = set(inspect(db).get_table_names()) - {VERSION_TABLE}
+            return {name: db.scalars(text(f"SELECT to_jsonb(t) FROM {name} t ORDER BY 1")).all() for name in names}
+
+    before = contents()
+    upgrade(engine)
+    after = contents()
+    for name, rows in before.items():
+        assert all(any(row.items() <= kept.items() for kept in after[name]) for row in rows), name
+
+    (exported,) = map(json.loads, json_lines(engine, matching(None)))
+    assert exported["metrics"] == {
+        "coherence": {"score": 4, "reason": "Clear.", "examples": [{"turn": 2, "quote": "Try this."}]}
+    }
+    with engine.connect() as db:
+        assert screen(read_conversations(db, ["c1"])["c1"], Settings()).transcript == transcripts(db, [1])[1]
+        assert db.execute(text("SELECT metric, score FROM chatgrade_scores ORDER BY 1")).all() == [
+            ("coherence", 4),
+            ("satisfaction", 4),
+        ]
