@@ -12,7 +12,7 @@ from chatgrade.core.statistics.adjustment import adjusted
 from chatgrade.core.statistics.comparison import compare
 from chatgrade.core.statistics.drift import detect
 from chatgrade.core.statistics.harm import rank_topics
-from chatgrade.core.statistics.means import mean
+from chatgrade.core.statistics.means import mean, metric_means
 from chatgrade.core.statistics.sample import SATISFACTION, Sample, Version, day_of
 from chatgrade.core.statistics.weights import Cell, calibrate
 
@@ -111,7 +111,7 @@ def chance_topic_rate(trials):
     samples = (
         sample_of(rng, np.zeros(600), topics=rng.choice(60, 600, p=shares / shares.sum())) for _ in range(trials)
     )
-    return np.mean([any(harm.clear for harm in rank_topics(sample, 1)) for sample in samples])
+    return np.mean([any(harm.clear for harm in rank_topics(sample, metric_means(sample), 1)) for sample in samples])
 
 
 def adjustment(trials, labelled, size=1_000):

@@ -10,7 +10,7 @@ from chatgrade.core.statistics.adjustment import adjusted, deviations
 from chatgrade.core.statistics.comparison import compare
 from chatgrade.core.statistics.drift import FAILURES
 from chatgrade.core.statistics.harm import rank_topics
-from chatgrade.core.statistics.means import mean
+from chatgrade.core.statistics.means import mean, metric_means
 from chatgrade.core.statistics.sample import SATISFACTION, Version, day_number
 from chatgrade.core.statistics.trends import recent_change, weekly
 from chatgrade.core.statistics.weights import Cell, calibrate
@@ -99,7 +99,8 @@ def test_a_new_rubric_is_no_recent_change(rng):
 
 def test_volume_and_shortfall_rank_a_topic_and_two_awful_chats_do_not(rng):
     topics = np.repeat([0, 1, 2, 3], [600, 300, 40, 2])
-    ranked = rank_topics(sim.sample_of(rng, np.array([0.4, -0.4, -1.2, -5])[topics], topics=topics), 10)
+    sample = sim.sample_of(rng, np.array([0.4, -0.4, -1.2, -5])[topics], topics=topics)
+    ranked = rank_topics(sample, metric_means(sample), 10)
     assert [(harm.name, harm.clear) for harm in ranked] == [("topic 1", True), ("topic 2", True), ("topic 3", False)]
 
 

@@ -10,29 +10,31 @@ from sqlalchemy import Connection
 
 from chatgrade.core.settings import Settings
 from chatgrade.core.statistics import harm, trends
-from chatgrade.core.statistics.means import mean, rate
+from chatgrade.core.statistics.means import metric_means, rate
 from chatgrade.core.statistics.sample import SATISFACTION, Sample
 from chatgrade.pipeline import alerts, labels
 from chatgrade.pipeline.metrics import Titles
 from chatgrade.store import alerts as stored_alerts
 from chatgrade.store import live, sets
 from chatgrade.store.figures import conversations, samples
-from chatgrade.store.figures.overview import endings
+from chatgrade.store.figures.overview import endings, expired
 from chatgrade.store.figures.scope import Scope
 
 ALERT_DAYS = 7
 RANKED = 15
+TEASED = 5
 
 
 def overview(db: Connection, scope: Scope, drawn: samples.Drawn, settings: Settings) -> dict[str, Any]:
     sample, titles = drawn.sample, Titles(settings)
     metrics = titles.ordered(sample.scores)
-    weeks = trends.weekly(sample)
+    usual, weeks = metric_means(sample), trends.weekly(sample)
     ended = endings(db, scope) if scope.has_conversations else None
     recent = datetime.now(UTC).date() - timedelta(days=ALERT_DAYS)
     return {
         "drawn": drawn,
-        "means": {metric: mean(sample.scores[metric], sample.weights) for metric in metrics},
+        "means": {metric: usual.get(metric) for metric in metrics},
+        "worst_topics": harm.rank_topics(sample, usual, TEASED),
         "change": trends.recent_change(sample, SATISFACTION),
         "adjusted": labels.read(db, scope, settings).adjusted(sample, [SATISFACTION]).get(SATISFACTION),
         "versions": sample.versions_used(),
@@ -46,7 +48,8 @@ def overview(db: Connection, scope: Scope, drawn: samples.Drawn, settings: Setti
             "later": rate(ended.handoffs["later"], ended.read),
             "faulted": rate(ended.faulted, ended.total),
         },
-        "backlog": live.backlog(db, settings) if scope.judge == settings.judge and scope.set_id is None else None,
+        "expired": expired(db),
+        "waiting": live.count_waiting(db, settings) if scope.judge == settings.judge and scope.set_id is None else None,
         "alerts": [(a.raised_on, alerts.describe(a, titles)) for a in stored_alerts.since(db, scope.judge, recent)],
         "chosen_set": None if scope.set_id is None else sets.get(db, scope.set_id),
     }
@@ -74,14 +77,15 @@ def what_to_fix(db: Connection, scope: Scope, sample: Sample) -> dict[str, Any]:
     rows = sample.positions(ids)
     # Conversations outside the sample cite articles too.
     ids, groups, rows = ids[rows >= 0], groups[rows >= 0], rows[rows >= 0]
-    articles = harm.rank(sample, rows, groups, names, RANKED)
+    usual = metric_means(sample)
+    articles = harm.rank(sample, usual, rows, groups, names, RANKED)
     # A skipped conversation has no topic.
     missing = conversations.missing_articles(db, replace(scope, topic=None, category=None), RANKED)
     newest = [int(ids[groups == names.index(article.name)].max()) for article in articles]
     listed = [*(article.name for article in articles), *(article.id for article in missing)]
     return {
-        "overall": mean(sample.scores[SATISFACTION], sample.weights),
-        "topics": harm.rank_topics(sample, RANKED),
+        "overall": usual.get(SATISFACTION),
+        "topics": harm.rank_topics(sample, usual, RANKED),
         "articles": articles,
         "missing": missing,
         "article_titles": conversations.article_titles(db, listed, newest),

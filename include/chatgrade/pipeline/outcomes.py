@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Engine
 from chatgrade.core.screening import handoff_kind
 from chatgrade.core.settings import Settings
 from chatgrade.core.statistics.weights import calibrate
+from chatgrade.store import live
 from chatgrade.store.database import lock, transact
 from chatgrade.store.figures import counting
 from chatgrade.store.reading import read_conversations
@@ -19,17 +20,19 @@ DAILY_LIMIT = 500_000
 def refresh(engine: Engine, settings: Settings, *, daily: bool = False) -> None:
     """Count what has changed, set the weights, and read a bounded number of conversations for their hand-offs.
 
-    The daily refresh checks every row instead of the recent ones, and reads far more.
+    The daily refresh checks every row instead of the recent ones, reads far more, and counts what has expired.
     """
-    transact(engine, partial(_count, everything=daily))
+    transact(engine, partial(_count, settings=settings, daily=daily))
     for _ in range((DAILY_LIMIT if daily else RUN_LIMIT) // BATCH):
         if transact(engine, partial(_read_handoffs, settings=settings)) < BATCH:
             break
 
 
-def _count(db: Connection, everything: bool) -> None:
+def _count(db: Connection, settings: Settings, daily: bool) -> None:
     lock(db, "outcomes")
-    counting.count(db, everything)
+    counting.count(db, everything=daily)
+    if daily:
+        counting.store_expired(db, live.count_expired(db, settings))
     for judge, cells in counting.cells(db).items():
         counting.store_weights(db, judge, calibrate(cells))
 

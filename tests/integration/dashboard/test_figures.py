@@ -47,6 +47,18 @@ def test_failures_stand_beside_the_mean_and_not_in_it(desk, web):
     assert len(text_of(web.get("/conversations?state=failed"), "tbody tr")) == 1
 
 
+def test_the_funnel_says_what_waits_and_what_expired(desk, web):
+    desk.set(daily_limit=1)
+    desk.add(*chats(4))
+    desk.run_live()
+    assert "3 waiting." in text_of(web.get("/"), "#backlog")[0]
+    desk.let_pass(days=8)
+    desk.sql("UPDATE sys_cs_conversation SET conversation_completed = now() - interval '8 days'")
+    desk.refresh(daily=True)
+    desk.refresh()
+    assert "0 waiting, 3 expired" in text_of(web.get("/"), "#backlog")[0]
+
+
 def test_a_filtered_set_has_its_own_figures_and_leaves_the_headline_alone(desk, web):
     desk.set(sample_percent=30)
     desk.add(*chats(40, "4-"), *chats(20, "1-", attributes={"area": "vpn"}))

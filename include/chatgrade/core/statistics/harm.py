@@ -6,7 +6,7 @@ from math import sqrt
 import numpy as np
 
 from chatgrade.core.scoring import REQUEST_COMPLETION
-from chatgrade.core.statistics.means import ALPHA, Mean, critical, mean, means
+from chatgrade.core.statistics.means import ALPHA, Mean, critical, means, metric_means
 from chatgrade.core.statistics.sample import SATISFACTION, Integers, Sample
 
 MIN_SCORED = 5
@@ -33,9 +33,14 @@ class Harm:
         return self.share * self.shortfall
 
 
-def rank(sample: Sample, rows: Integers, groups: Integers, names: list[str], limit: int) -> list[Harm]:
-    """The groups that fall short: clear ones first, then by harm. Row `rows[i]` is a member of `groups[i]`."""
-    overall = mean(sample.scores[SATISFACTION], sample.weights)
+def rank(
+    sample: Sample, usual: dict[str, Mean], rows: Integers, groups: Integers, names: list[str], limit: int
+) -> list[Harm]:
+    """The groups that fall short: clear ones first, then by harm. Row `rows[i]` is a member of `groups[i]`.
+
+    `usual` holds the sample's own means.
+    """
+    overall = usual.get(SATISFACTION)
     if overall is None:
         return []
     by_group = means(sample.scores[SATISFACTION][rows], sample.weights[rows], groups)
@@ -53,22 +58,20 @@ def rank(sample: Sample, rows: Integers, groups: Integers, names: list[str], lim
         trust = 1 if clear else own.effective / (own.effective + PRIOR_SCORES)
         found.append((not clear, -share * shortfall * trust, names[group], group, share, shortfall))
 
-    judged = sample.scores.keys() - {SATISFACTION, REQUEST_COMPLETION}
-    usual = {skill: mean(sample.scores[skill], sample.weights) for skill in sorted(judged)}
     return [
         Harm(name, by_group[group], share, shortfall, not doubtful, _weakest(sample[rows[groups == group]], usual))
         for doubtful, _, name, group, share, shortfall in sorted(found)[:limit]
     ]
 
 
-def rank_topics(sample: Sample, limit: int) -> list[Harm]:
-    return rank(sample, np.arange(len(sample)), sample.topics, sample.topic_names, limit)
+def rank_topics(sample: Sample, usual: dict[str, Mean], limit: int) -> list[Harm]:
+    return rank(sample, usual, np.arange(len(sample)), sample.topics, sample.topic_names, limit)
 
 
-def _weakest(group: Sample, usual: dict[str, Mean | None]) -> str | None:
+def _weakest(group: Sample, usual: dict[str, Mean]) -> str | None:
     gaps = {
-        skill: own.value - overall.value
-        for skill, overall in usual.items()
-        if overall and (own := mean(group.scores[skill], group.weights))
+        skill: own.value - usual[skill].value
+        for skill, own in metric_means(group).items()
+        if skill not in (SATISFACTION, REQUEST_COMPLETION)
     }
     return min(gaps, key=gaps.__getitem__, default=None)

@@ -6,7 +6,7 @@ from math import sqrt
 import numpy as np
 from scipy.special import stdtrit
 
-from chatgrade.core.statistics.sample import Floats, Integers
+from chatgrade.core.statistics.sample import Floats, Integers, Sample
 
 ALPHA = 0.05
 LOWEST, HIGHEST = 1, 5
@@ -81,6 +81,11 @@ def mean(values: Floats, weights: Floats) -> Mean | None:
     centre = (weights * values).sum() / weights.sum()
     sums = weights.sum(), (weights**2).sum(), ((weights * (values - centre)) ** 2).sum()
     return _from_sums(float(centre), len(values), *map(float, sums))
+
+
+def metric_means(sample: Sample) -> dict[str, Mean]:
+    """Of each metric that has a score."""
+    return {metric: found for metric, values in sample.scores.items() if (found := mean(values, sample.weights))}
 
 
 def means(values: Floats, weights: Floats, groups: Integers) -> dict[int, Mean]:

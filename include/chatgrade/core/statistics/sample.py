@@ -78,11 +78,12 @@ class Sample:
 
     def positions(self, ids: Integers) -> Integers:
         """Where each id stands in the sample; -1 if it is not there."""
-        if not len(self):
-            return np.full(len(ids), -1)
-        order = np.argsort(self.ids)
-        found = order[np.searchsorted(self.ids, ids, sorter=order).clip(max=len(self) - 1)]
-        return np.where(self.ids[found] == ids, found, -1)
+        # Ids are serial numbers, so a table of them all is small, and far quicker than sorting.
+        both = np.concatenate([self.ids, ids])
+        first, last = (both.min(), both.max()) if len(both) else (0, 0)
+        table = np.full(last - first + 1, -1)
+        table[self.ids - first] = np.arange(len(self))
+        return table[ids - first]
 
 
 _EPOCH = date(1970, 1, 1)

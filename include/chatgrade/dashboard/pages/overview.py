@@ -1,6 +1,5 @@
 from fastapi import APIRouter, Response
 
-from chatgrade.core.statistics.harm import rank_topics
 from chatgrade.dashboard import figures
 from chatgrade.dashboard.filters import CurrentFilters, filter_bar
 from chatgrade.dashboard.report import render_report
@@ -14,7 +13,7 @@ routes = APIRouter()
 def overview(page: CurrentPage, filters: CurrentFilters) -> Response:
     drawn = draws.read(page.db, filters.scope)
     found = figures.overview(page.db, filters.scope, drawn, page.settings)
-    return page.show("overview.html", **found, topics=rank_topics(drawn.sample, 5), **filter_bar(page, filters))
+    return page.show("overview.html", **found, **filter_bar(page, filters))
 
 
 @routes.get("/fix")

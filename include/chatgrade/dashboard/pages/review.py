@@ -5,7 +5,7 @@ from starlette.datastructures import FormData
 
 from chatgrade.core.errors import InputError
 from chatgrade.core.statistics.adjustment import MIN_LABELS
-from chatgrade.core.statistics.means import mean
+from chatgrade.core.statistics.means import metric_means
 from chatgrade.dashboard.access import needs
 from chatgrade.dashboard.filters import CurrentFilters, filter_bar
 from chatgrade.dashboard.pages.conversations import chat
@@ -34,7 +34,7 @@ def results(page: CurrentPage, filters: CurrentFilters, exhausted: bool = False)
         "review.html",
         labelled=labelled,
         gaps=labelled.gaps(),
-        means={metric: mean(values, sample.weights) for metric, values in sample.scores.items()},
+        means=metric_means(sample),
         adjusted=labelled.adjusted(sample, list(sample.scores)),
         needed=MIN_LABELS,
         exhausted=exhausted,

@@ -55,8 +55,8 @@ def horizon(db: Connection) -> datetime:
 def count(db: Connection, everything: bool) -> None:
     """Give each conversation that has ended an outcome, and mark as unread those whose rows have changed."""
     through = horizon(db)
-    since = db.scalar(delete(counted).returning(counted.c.through))
-    db.execute(insert(counted).values(at=func.now(), through=through))
+    since = db.scalar(select(counted.c.through))
+    db.execute((insert(counted) if since is None else update(counted)).values(at=func.now(), through=through))
 
     def is_new(stamp: ColumnElement[datetime]) -> ColumnElement[bool]:
         return true() if everything or since is None else stamp >= since - OVERLAP
@@ -109,6 +109,10 @@ def _cohort(db: Connection) -> ColumnElement[int]:
         or_(drawn.c.completed_before.is_(None), drawn.c.completed_before > c.conversation_completed),
     )
     return func.coalesce(missed.scalar_subquery(), 0)
+
+
+def store_expired(db: Connection, expired: int) -> None:
+    db.execute(update(counted).values(expired=expired))
 
 
 def unread(db: Connection, settle_seconds: float, limit: int) -> list[str]:

@@ -53,6 +53,11 @@ def endings(db: Connection, scope: Scope) -> Endings:
     return Endings(handoffs.total() - faulted, faulted, handoffs, last.at if last else None, bool(behind))
 
 
+def expired(db: Connection) -> int | None:
+    """As the last daily run counted them."""
+    return db.execute(select(counted.c.expired)).scalar()
+
+
 def judges(db: Connection) -> list[str]:
     """Those that have evaluated anything."""
     first = (select(func.min(f.judge)).where(f.judge >= name).scalar_subquery() for name in get_args(JudgeName))

@@ -66,8 +66,11 @@ def read(db: Connection, which: ColumnElement[bool], weight: ColumnElement[float
 
 
 def _make_room(db: Connection) -> None:
-    """With the default 4 MB, Postgres sorts the rows on disk instead of grouping them in one pass."""
-    db.execute(text("SET LOCAL work_mem = '64MB'"))
+    """With the default 4 MB, Postgres sorts the rows on disk instead of grouping them in one pass.
+
+    Parallel workers would only hand every row to the one process that joins the strings, which is slower.
+    """
+    db.execute(text("SET LOCAL work_mem = '64MB'; SET LOCAL max_parallel_workers_per_gather = 0"))
 
 
 def _unpack(groups: Sequence[Row[*tuple[Any, ...]]]) -> Sample:

@@ -55,6 +55,12 @@ figures = Table(
     Column("has_transcript", Boolean, nullable=False),
     Column("conversation_id", Id, nullable=False, index=True),
     Column("inaccessible_articles", ARRAY(Text), nullable=False),
+    Index(
+        "ix_figure_headline",
+        "judge",
+        postgresql_include=["evaluation_id", "kind", "weight", "calibrated", "packed"],
+        postgresql_where=text("current AND draw IN ('live', 'unfiltered')"),
+    ),
     Index("ix_figure_inaccessible", "judge", postgresql_where=text("cardinality(inaccessible_articles) > 0")),
 )
 

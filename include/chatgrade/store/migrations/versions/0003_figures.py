@@ -134,6 +134,12 @@ def _figures() -> None:
         sa.Column("has_transcript", sa.Boolean, nullable=False),
         sa.Column("conversation_id", Id, nullable=False, index=True),
         sa.Column("inaccessible_articles", sa.ARRAY(sa.Text), nullable=False),
+        sa.Index(
+            "ix_figure_headline",
+            "judge",
+            postgresql_include=["evaluation_id", "kind", "weight", "calibrated", "packed"],
+            postgresql_where=sa.text("current AND draw IN ('live', 'unfiltered')"),
+        ),
         sa.Index("ix_figure_inaccessible", "judge", postgresql_where=sa.text("cardinality(inaccessible_articles) > 0")),
     )
 
