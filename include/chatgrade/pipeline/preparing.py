@@ -34,6 +34,7 @@ def prepare(context: Context, part: Part, advance: Advance = unwatched) -> Count
         context.transact(
             partial(finishing.note_error, evaluation_id=evaluation_id, error="Its rows are still changing.")
         )
+    context.transact(partial(evaluations.note_screened, count=counts["ready"]))
     return counts
 
 

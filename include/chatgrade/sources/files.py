@@ -16,7 +16,8 @@ from chatgrade.sources.options import Options, Progress, Reading, no_progress
 from chatgrade.sources.records import to_record
 from chatgrade.sources.spelling import storable
 from chatgrade.sources.storing import Counts, Item, store
-from chatgrade.store.database import importing
+from chatgrade.store.database import analyze, importing
+from chatgrade.store.tables.source import conversations, interactions, messages
 
 
 def import_files(
@@ -70,6 +71,7 @@ def read_files(
 def _store(engine: Engine, found: Iterable[tuple[str, Item]], counts: Counts) -> Counts:
     with importing(engine) as db:
         store(db, found, counts)
+        analyze(db, counts.new, conversations, interactions, messages)
     return counts
 
 

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Connection,
     Engine,
     Row,
+    Table,
     TableValuedAlias,
     Text,
     any_,
@@ -34,6 +35,7 @@ AnyRow = Row[*tuple[Any, ...]]
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "chatgrade_schema_version"
 OUTAGE_SECONDS = 60
+LARGE_WRITE = 2_000
 
 
 def connect(url: str | URL) -> Engine:
@@ -112,6 +114,12 @@ def rows_of(columns: Sequence[Column[Any]], rows: Sequence[Sequence[Any]]) -> Ta
 
 def _array(like: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[Any]:
     return literal(list(values), ARRAY(Text if isinstance(like.type, Text) else like.type))
+
+
+def analyze(db: Connection, written: int, *tables: Table) -> None:
+    """Tell the planner of a large write at once. Until autovacuum does, it may scan a whole table for each chunk."""
+    if written >= LARGE_WRITE:
+        db.execute(text(f"ANALYZE (SKIP_LOCKED) {', '.join(table.name for table in tables)}"))
 
 
 def lock(db: Connection, name: str) -> None:

@@ -11,7 +11,7 @@ from chatgrade.core.answers import TOPICS_OFFERED
 from chatgrade.core.screening import REOPENABLE, Screened
 from chatgrade.core.transcript import Transcript
 from chatgrade.core.verdicts import CLASSIFIER
-from chatgrade.store.database import AnyRow, among
+from chatgrade.store.database import AnyRow, among, analyze
 from chatgrade.store.eligibility import is_settled, source_version
 from chatgrade.store.reading import load_transcript
 from chatgrade.store.runs import Part
@@ -81,6 +81,10 @@ def save_screenings(db: Connection, found: Screenings) -> None:
     if asked:
         first = [{"evaluation_id": evaluation_id, "skill": CLASSIFIER} for evaluation_id in asked]
         db.execute(insert(calls).on_conflict_do_nothing(), first)
+
+
+def note_screened(db: Connection, count: int) -> None:
+    analyze(db, count, evaluations, calls)
 
 
 def drop_unknown_skills(db: Connection, part: Part, known: Sequence[str]) -> None:

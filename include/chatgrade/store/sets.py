@@ -29,12 +29,12 @@ from chatgrade.core.sets import MAX_LIMIT, NewSet
 from chatgrade.core.settings import Settings
 from chatgrade.store import runs
 from chatgrade.store.costs import total_cost
-from chatgrade.store.database import AnyRow, among
+from chatgrade.store.database import AnyRow, among, analyze
 from chatgrade.store.eligibility import can_be_judged, current_evaluation, is_reopened, is_retryable
 from chatgrade.store.query import compile_query, is_unfiltered
 from chatgrade.store.tables.results import evaluations, members, replies, sets
 from chatgrade.store.tables.source import conversations
-from chatgrade.store.tables.work import calls
+from chatgrade.store.tables.work import calls, run_items
 
 ANNOUNCE_AGAIN = timedelta(minutes=5)
 """Airflow can lose an event. A set that no run has started by then gets another."""
@@ -196,6 +196,8 @@ def _draw(db: Connection, run: int, row: AnyRow, settings: Settings) -> None:
         runs.take_up(db, run, some, terms, force=row.force)
         theirs = select(literal(row.id), e.id).where(among(e.conversation_id, some), e.judge == judge, e.current)
         db.execute(insert(members).from_select(["set_id", "evaluation_id"], theirs))
+        if first == 0 or first + len(some) == len(ids):
+            analyze(db, len(ids), evaluations, members, run_items)
     db.execute(
         update(sets)
         .where(s.id == row.id)
