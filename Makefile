@@ -9,7 +9,7 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("chatgrade needs Python 3.11 or newer. Try: make PYTHON=python3.12")'
 	@echo "Installing into .venv, which takes a minute or two"
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[demo,dev]'
+	@$(BIN)/python -m pip install -qq --disable-pip-version-check --constraint constraints.txt --editable '.[demo,dev]'
 	@touch $@
 
 demo: install
@@ -33,7 +33,7 @@ bench: install benchmarks/peers/.venv/installed
 
 benchmarks/peers/.venv/installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	$(@D)/bin/python -m pip install -qq --disable-pip-version-check --requirement $<
 	@touch $@
 
 # The secrets of docker-compose.yaml. They are made once, since the databases keep what they encrypt.

@@ -87,6 +87,8 @@ def test_export(cli, desk, sim):
     assert (good["satisfaction"], good["attributes"], good["channel"]) == (4, {"release": "4.2"}, "web")
     assert set(good["metrics"]["coherence"]) == {"score", "reason", "examples"}
     assert all(good[key] for key in ("completed_at", "model", "rubric_version", "topic", "category"))
+    assert [len(call["skills"]) for call in good["calls"]] == [1, 7]
+    assert sum(call["cost_usd"] for call in good["calls"]) == pytest.approx(good["cost_usd"])
     assert json.loads(cli("export", "--query", "attributes.release=4.2")[1]) == good
 
 

@@ -93,6 +93,16 @@ def test_a_refused_post_stops_the_run(desk, sim, run):
     assert desk.count("chatgrade_batch") == 0
 
 
+def test_an_outage_is_waited_out_but_not_for_ever(desk, sim, run):
+    advance(desk, run)
+    sim.faults["get_batch"].extend([Error(529, retry_after=0.01)] * 6)
+    assert advance(desk, run)
+    desk.let_pass(hours=26)
+    assert "529" in next(iter(desk.finish(run).errors))
+    sim.end_batches()
+    assert (desk.tidy().states, len(sim.batches)) == ({"complete": 3}, 1)
+
+
 def test_large_sets_go_in_several_batches(desk, sim, run, monkeypatch):
     monkeypatch.setattr(batching, "MOST_REQUESTS", 2)
     advance(desk, run)

@@ -20,7 +20,7 @@ def demo(port: Annotated[int, typer.Option(min=0, max=65_535, help="Airflow's po
         signal.signal(stop, _stop_once)
     stays = sys.stdin.isatty() and sys.stdout.isatty()
     with running_demo(port, say) as running:
-        score_samples(running, say)
+        succeeded = score_samples(running, say)
         _show_results(running)
         _show_login(running, stays)
         if stays:
@@ -28,6 +28,7 @@ def demo(port: Annotated[int, typer.Option(min=0, max=65_535, help="Airflow's po
                 signal.pause()
             except KeyboardInterrupt:
                 say("\nStopping.")
+    raise typer.Exit(0 if succeeded else 1)
 
 
 def _stop_once(*_: object) -> None:

@@ -161,7 +161,7 @@ class Airflow:
             for entry in log["content"]:
                 for error in entry.get("error_detail", ()):
                     return f"{task['task_id']}: {error['exc_value']}"
-        return "No task logged a cause."
+        return "a task that logged no cause"
 
     def wait_for(self, what: str, look: Callable[[], T | None], timeout: float = 180) -> T:
         deadline = time.monotonic() + timeout

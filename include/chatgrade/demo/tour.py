@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Engine
 
-from chatgrade.core.errors import SetupError
 from chatgrade.core.sets import ALL_COMPLETED, DEFAULT_LIMIT, NewSet
 from chatgrade.demo import samples
 from chatgrade.demo.airflow import DAGS, Airflow, local_airflow
@@ -61,14 +60,15 @@ def running_demo(port: int, say: Say) -> Iterator[Demo]:
             yield Demo(airflow, engine, judge, variables | {"AIRFLOW_HOME": str(airflow.home)})
 
 
-def score_samples(demo: Demo, say: Say) -> None:
+def score_samples(demo: Demo, say: Say) -> bool:
+    """Returns whether every run succeeded."""
     airflow = demo.airflow
     for dag_id in DAGS:
         airflow.unpause(dag_id)
     small = airflow.trigger(BATCH, query="channel=slack^attributes.release=4.2", limit=3, max_conversation_tasks=100)
     live = airflow.wait_for("the live flow", lambda: airflow.runs(SINGLE))[0]["dag_run_id"]
-    _follow(airflow, SINGLE, live, "the live 10% sample of the last week", say)
-    _follow(airflow, BATCH, small, "a set of 3, with a task for each conversation", say)
+    succeeded = _follow(airflow, SINGLE, live, "the live 10% sample of the last week", say)
+    succeeded &= _follow(airflow, BATCH, small, "a set of 3, with a task for each conversation", say)
 
     # The offline judge is free, so it scores them all.
     limit = DEFAULT_LIMIT if demo.judge == "claude" else 1_000
@@ -83,13 +83,12 @@ def score_samples(demo: Demo, say: Say) -> None:
             run_id: str | None = sets.get(db, set_id).dag_run_id
         return run_id
 
-    _follow(
-        airflow, BATCH, airflow.wait_for("the set's run", run_of_set), "a set over all weeks, started by its asset", say
-    )
+    last = airflow.wait_for("the set's run", run_of_set)
+    return _follow(airflow, BATCH, last, "a set over all weeks, started by its asset", say) and succeeded
 
 
-def _follow(airflow: Airflow, dag_id: str, run_id: str, what: str, say: Say) -> None:
+def _follow(airflow: Airflow, dag_id: str, run_id: str, what: str, say: Say) -> bool:
     say(f"Running {dag_id}: {what}")
-    if airflow.finished(dag_id, run_id, timeout=1_800)["state"] != "success":
-        raise SetupError(f"{dag_id} failed. {airflow.first_error(dag_id, run_id)}")
-    say(f"  {dag_id}: success")
+    succeeded: bool = airflow.finished(dag_id, run_id, timeout=1_800)["state"] == "success"
+    say(f"  {dag_id}: {'success' if succeeded else f'failed in {airflow.first_error(dag_id, run_id)}'}")
+    return succeeded

@@ -11,7 +11,7 @@ class CompletedConversationSensor(BaseSensorOperator):
     """
 
     def execute(self, context: Context) -> None:
-        if context["dag_run"].run_type != "scheduled":
+        if context["dag_run"].run_type != "scheduled" or context["ti"].get_dr_count(self.dag_id, states=["queued"]):
             return
         # A missing connection or migration fails here, with its cause, before anything is taken up.
         environment.require_judge(environment.pipeline().settings.judge)

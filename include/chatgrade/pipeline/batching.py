@@ -67,7 +67,7 @@ def _keep_alive(db: Connection, run: int) -> None:
 
 @asynccontextmanager
 async def _api(context: Context, run: int) -> AsyncIterator[Batches]:
-    """A passing fault ends the block early, to be tried again. Any other stops the run."""
+    """A passing fault only ends the block. Any other, or one that outlasts a batch, stops the run."""
     if fault := await context.atransact(partial(runs.touch, run=run)):
         raise AccountFault(fault)
     assert context.claude
@@ -76,7 +76,9 @@ async def _api(context: Context, run: int) -> AsyncIterator[Batches]:
             try:
                 yield Batches(client)
             except (anthropic.AnthropicError, httpx2.TransportError) as error:
-                if (failure := failure_from(error)).kind != "passing":
+                failure = failure_from(error)
+                pending = await context.atransact(partial(batches.pending, run=run))
+                if failure.kind != "passing" or any(batch.expired for batch in pending):
                     raise SetupError(failure.cause) from None
                 log.warning("Message Batches: %s", failure.cause)
     except SetupError as error:

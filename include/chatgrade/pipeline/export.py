@@ -7,18 +7,30 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Engine, and_, case, exists, func, select, true
+from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from chatgrade.store.query import compile_query
-from chatgrade.store.tables.results import evaluations, metrics
+from chatgrade.store.tables.results import evaluations, metrics, replies
 from chatgrade.store.tables.source import conversations
 
-e, m = evaluations.c, metrics.c
+e, m, r = evaluations.c, metrics.c, replies.c
 
 _COLUMNS = (
     *(e.conversation_id, e.judge, e.state, e.skip_reason, e.error, e.topic, e.category, e.satisfaction),
     *(e.completed_at, e.channel, e.attributes, e.model, e.rubric_version, e.draw, e.weight, e.set_id, e.cost_usd),
     e.finished_at.label("evaluated_at"),
 )
+_BILLED = (
+    r.skills,
+    r.valid,
+    r.batched,
+    r.input_tokens,
+    r.cache_write_tokens,
+    r.cache_read_tokens,
+    r.output_tokens,
+    r.cost_usd,
+)
+_CALL = func.json_build_object(*(part for column in _BILLED for part in (str(column.name), column)))
 
 
 def matching(query: str | None) -> ColumnElement[bool]:
@@ -72,8 +84,12 @@ def _inert(cell: object) -> object:
 def _records(db: Connection, which: ColumnElement[bool]) -> Iterator[dict[str, Any]]:
     verdict = func.json_build_object("score", m.score, "reason", m.reason, "examples", m.examples)
     verdicts = select(func.json_object_agg(m.skill, verdict)).where(m.evaluation_id == e.id).scalar_subquery()
+    calls = (
+        select(func.json_agg(aggregate_order_by(_CALL, r.created_at))).where(r.evaluation_id == e.id).scalar_subquery()
+    )
     # The verdicts of an unfinished evaluation are kept for its retry. They must not find their way into an average.
-    rows = select(*_COLUMNS, case((e.state == "complete", verdicts)).label("metrics")).where(e.current, which)
+    rows = select(*_COLUMNS, case((e.state == "complete", verdicts)).label("metrics"), calls.label("calls"))
+    rows = rows.where(e.current, which)
     for row in db.execute(rows.order_by(e.id), execution_options={"yield_per": 500}).mappings():
         yield dict(row) | {
             "satisfaction": row["satisfaction"] and round(row["satisfaction"], 2),
@@ -81,4 +97,5 @@ def _records(db: Connection, which: ColumnElement[bool]) -> Iterator[dict[str, A
             "completed_at": row["completed_at"] and row["completed_at"].isoformat(),
             "evaluated_at": row["evaluated_at"] and row["evaluated_at"].isoformat(),
             "metrics": row["metrics"] or {},
+            "calls": row["calls"] or [],
         }

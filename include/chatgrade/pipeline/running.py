@@ -26,6 +26,7 @@ def run_through(context: Context, run: int, stage: Stage = lambda name, steps: u
     # Finalizing reports the fault, as the cause of each evaluation that it left unfinished.
     with suppress(AccountFault):
         asyncio.run(_judge(context, part, advance))
+    stage("Adding up", 1)
     return finalize(context, run)
 
 

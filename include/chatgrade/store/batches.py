@@ -15,6 +15,8 @@ from chatgrade.store.tables.work import batches, calls
 
 POSTING = timedelta(minutes=5)
 """Longer than a post can take before it times out."""
+LIFE = timedelta(hours=25)
+"""The API ends a batch within 24 hours."""
 
 b, c, e = batches.c, calls.c, evaluations.c
 
@@ -68,7 +70,12 @@ def pending(db: Connection, run: int) -> Sequence[AnyRow]:
     own = c.batch_id == b.id
     wanted = exists().where(own, c.evaluation_id == e.id, e.state != "canceled")
     return db.execute(
-        select(batches, wanted.label("wanted"), (b.posting_until < func.now()).label("overdue"))
+        select(
+            batches,
+            wanted.label("wanted"),
+            (b.posting_until < func.now()).label("overdue"),
+            (b.created_at < func.now() - LIFE).label("expired"),
+        )
         .where(exists().where(own, Part(run).holds(c.evaluation_id)))
         .order_by(b.created_at)
     ).all()
