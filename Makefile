@@ -16,13 +16,13 @@ demo: install
 	@$(BIN)/chatgrade demo
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 constraints:
 	$(BIN)/python -m pip list --format freeze --exclude chatgrade --exclude pip --exclude setuptools > constraints.txt

@@ -32,5 +32,5 @@ with DAG(
     is_paused_upon_creation=True,
     default_args=DEFAULT_ARGS,
     tags={"chatgrade"},
-):
+) as dag:
     sync_task()

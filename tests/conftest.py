@@ -19,6 +19,14 @@ settings.load_profile("seeded")
 _numbers = count()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share something slow to set up run in the same process."""
+    for item in items:
+        for shared in {"airflow", "programs"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(shared))
+
+
 @pytest.fixture(scope="session")
 def postgres():
     from chatgrade.demo.postgres import private_postgres
