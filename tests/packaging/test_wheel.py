@@ -46,7 +46,7 @@ def test_the_demo_runs_both_dags_and_leaves_nothing_behind(programs, tmp_path):
     assert done.returncode == 0, done.stderr
     assert "Judge: offline" in done.stderr
     assert (done.stderr.count("chatgrade_single: success"), done.stderr.count("chatgrade_batch: success")) == (1, 2)
-    assert re.search(r"Request completion +\d\.\d\d", done.stdout)
+    assert re.search(r"Request Completion +\d\.\d\d", done.stdout)
     for reason in (
         "hr_scope",
         "scope_unknown",

@@ -43,12 +43,11 @@ def _show_results(running: "Demo") -> None:
 
     from chatgrade.cli.tables import line, show_summary
     from chatgrade.core.settings import Settings
-    from chatgrade.judges.base import skill_keys
     from chatgrade.store.summary import summarize
 
     line(f"\nResults of the {running.judge} judge", "bold")
     with running.engine.connect() as db:
-        show_summary(summarize(db, true()), skill_keys(Settings()))
+        show_summary(summarize(db, true()), Settings())
 
 
 def _show_login(running: "Demo", stays: bool) -> None:

@@ -53,7 +53,7 @@ def evaluate(
         say(f"Set {set_id} is canceled. Its verdicts are kept: `chatgrade sets start {set_id}` has Airflow finish it.")
         raise typer.Exit(130) from None
     with context.engine.connect() as db:
-        tables.show_set(sets.get(db, set_id), summary.of_set(db, set_id), context.skills)
+        tables.show_set(sets.get(db, set_id), summary.of_set(db, set_id), context.settings)
     if outcome.states["failed"] or outcome.states["canceled"]:
         raise typer.Exit(1)
 

@@ -82,7 +82,7 @@ def show(set_id: SetId) -> None:
     from chatgrade.store import sets, summary
 
     with context.engine.connect() as db:
-        show_set(sets.get(db, set_id), summary.of_set(db, set_id), context.skills)
+        show_set(sets.get(db, set_id), summary.of_set(db, set_id), context.settings)
 
 
 @commands.command()

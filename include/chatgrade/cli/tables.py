@@ -1,7 +1,6 @@
 """The tables that commands close with."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -9,8 +8,9 @@ from rich.table import Column, Table
 
 from chatgrade.cli.app import out
 from chatgrade.core.money import dollars
-from chatgrade.core.scoring import REQUEST_COMPLETION
 from chatgrade.core.screening import SKIP_REASONS
+from chatgrade.core.settings import Settings
+from chatgrade.pipeline.metrics import Titles
 from chatgrade.store.database import AnyRow
 from chatgrade.store.summary import Summary
 
@@ -30,17 +30,17 @@ def line(text: str, style: str | None = None) -> None:
     out.print(text, style=style, soft_wrap=True)
 
 
-def show_set(row: AnyRow, summary: Summary, skills: Sequence[str]) -> None:
+def show_set(row: AnyRow, summary: Summary, settings: Settings) -> None:
     judged = f", {row.judge} judge" if row.judge else ""
     line(f"Set {row.id} ({row.name}): {row.state.replace('_', ' ')}{judged}", "bold")
     if row.drawn is None:
         line(row.error or f"Not drawn yet. Its query is {row.query_filter}")
         return
     line(f"{row.matched:,} matched, {row.already_evaluated:,} already evaluated, {row.drawn:,} drawn")
-    show_summary(summary, skills)
+    show_summary(summary, settings)
 
 
-def show_summary(summary: Summary, skills: Sequence[str]) -> None:
+def show_summary(summary: Summary, settings: Settings) -> None:
     states = summary.states
     if states:
         line(
@@ -50,17 +50,16 @@ def show_summary(summary: Summary, skills: Sequence[str]) -> None:
         )
     if states["complete"]:
         scores = table("Metric", number("Mean"), number("Scored"), number("Failed"))
-        for key in dict.fromkeys(
-            [*skills, *sorted(summary.means.keys() - {"satisfaction"}, key=REQUEST_COMPLETION.__eq__), "satisfaction"]
-        ):
-            if mean := summary.means.get(key):
-                scores.add_row(
-                    key.replace("_", " ").capitalize(),
-                    "-" if mean.value is None else f"{mean.value:.2f}",
-                    f"{mean.scored:,} of {states['complete'] + states['failed']:,}",
-                    f"{states['failed']:,}",
-                    style="bold" if key == "satisfaction" else None,
-                )
+        titles = Titles(settings)
+        for key in titles.ordered(summary.means):
+            mean = summary.means[key]
+            scores.add_row(
+                titles[key],
+                "-" if mean.value is None else f"{mean.value:.2f}",
+                f"{mean.scored:,} of {states['complete'] + states['failed']:,}",
+                f"{states['failed']:,}",
+                style="bold" if key == "satisfaction" else None,
+            )
         out.print("", scores)
     _show_skips(summary.skipped)
     for cause, count in summary.errors.most_common(5):
