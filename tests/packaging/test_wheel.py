@@ -25,7 +25,9 @@ def programs(tmp_path_factory):
     install = ["install", "--quiet", "--no-deps", "--no-index", *folder.glob("*.whl")]
     subprocess.run([sys.executable, "-m", "pip", "--python", python, *install], check=True)
     (packages,) = folder.glob("env/lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    for borrowed in Path(sysconfig.get_path("purelib")).iterdir():
+        if "chatgrade" not in borrowed.name and not (packages / borrowed.name).exists():
+            (packages / borrowed.name).symlink_to(borrowed)
     found = subprocess.check_output(
         [python, "-c", "import chatgrade; print(chatgrade.__file__)"], cwd=folder, text=True
     )
