@@ -8,12 +8,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr
 
+from chatgrade.core.scoring import SATISFACTION
 from chatgrade.core.statistics.adjustment import adjusted
 from chatgrade.core.statistics.comparison import compare
 from chatgrade.core.statistics.drift import detect
 from chatgrade.core.statistics.harm import rank_topics
 from chatgrade.core.statistics.means import mean, metric_means
-from chatgrade.core.statistics.sample import SATISFACTION, Sample, Version, day_of
+from chatgrade.core.statistics.sample import Sample, Version, day_of
 from chatgrade.core.statistics.weights import Cell, calibrate
 
 SKILLS = [f"skill_{number}" for number in range(8)]

@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from chatgrade.core.scoring import SATISFACTION
 from chatgrade.core.statistics.adjustment import adjusted, deviations
 from chatgrade.core.statistics.comparison import compare
 from chatgrade.core.statistics.drift import FAILURES
 from chatgrade.core.statistics.harm import rank_topics
 from chatgrade.core.statistics.means import mean, metric_means
-from chatgrade.core.statistics.sample import SATISFACTION, Version, day_number
+from chatgrade.core.statistics.sample import Version, day_number
 from chatgrade.core.statistics.trends import recent_change, weekly
 from chatgrade.core.statistics.weights import Cell, calibrate
 from tests.support import simulation as sim

@@ -8,6 +8,7 @@ from rich.table import Column, Table
 
 from chatgrade.cli.app import out
 from chatgrade.core.money import dollars
+from chatgrade.core.scoring import SATISFACTION
 from chatgrade.core.screening import SKIP_REASONS
 from chatgrade.core.settings import Settings
 from chatgrade.pipeline.metrics import Titles
@@ -58,7 +59,7 @@ def show_summary(summary: Summary, settings: Settings) -> None:
                 "-" if mean.value is None else f"{mean.value:.2f}",
                 f"{mean.scored:,} of {states['complete'] + states['failed']:,}",
                 f"{states['failed']:,}",
-                style="bold" if key == "satisfaction" else None,
+                style="bold" if key == SATISFACTION else None,
             )
         out.print("", scores)
     _show_skips(summary.skipped)

@@ -7,6 +7,7 @@ from chatgrade.core.quotes import find_quote
 from chatgrade.core.transcript import Transcript
 from chatgrade.core.verdicts import Example, Verdict
 
+SATISFACTION = "satisfaction"
 REQUEST_COMPLETION = "request_completion"
 REQUEST_PARTS = ("intent_accuracy", "slot_filling")
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection
 
+from chatgrade.core.scoring import SATISFACTION
 from chatgrade.core.settings import Settings
 from chatgrade.core.statistics import harm, trends
 from chatgrade.core.statistics.means import metric_means, rate
-from chatgrade.core.statistics.sample import SATISFACTION, Sample
+from chatgrade.core.statistics.sample import Sample
 from chatgrade.pipeline import alerts, labels
 from chatgrade.pipeline.metrics import Titles
 from chatgrade.store import alerts as stored_alerts

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from chatgrade.core.errors import SetupError
+from chatgrade.core.scoring import REQUEST_COMPLETION, SATISFACTION
 from chatgrade.core.transcript import tidy
 from chatgrade.core.verdicts import CLASSIFIER
 
@@ -22,7 +23,7 @@ BUILT_IN = (
     "smooth_flow",
     "truthfulness",
 )
-RESERVED = (CLASSIFIER, "request_completion", "satisfaction")
+RESERVED = (CLASSIFIER, REQUEST_COMPLETION, SATISFACTION)
 
 # Every rubric is sent with every call, so these bound the cost of a slip such as naming the wrong folder.
 MAX_SKILLS = 30

@@ -9,12 +9,11 @@ from typing import Any, Literal
 from chatgrade.core.agreement import Estimate, auc, estimate, spearman
 from chatgrade.core.conversation import Conversation
 from chatgrade.core.errors import InputError
-from chatgrade.core.scoring import REQUEST_COMPLETION
+from chatgrade.core.scoring import REQUEST_COMPLETION, SATISFACTION
 from chatgrade.core.words import count_words
 from chatgrade.pipeline.direct import Result
 from chatgrade.sources.records import to_conversation
 
-SATISFACTION = "satisfaction"
 GROUP, RATED_MESSAGE = "group", "rated_message"
 
 # The labels of the public data sets in docs/agreement.md, and the skill that each checks.

@@ -11,11 +11,11 @@ import numpy as np
 from sqlalchemy import Connection, Row
 
 from chatgrade.core import agreement
-from chatgrade.core.scoring import REQUEST_COMPLETION, REQUEST_PARTS, satisfaction
+from chatgrade.core.scoring import REQUEST_COMPLETION, REQUEST_PARTS, SATISFACTION, satisfaction
 from chatgrade.core.settings import Settings
 from chatgrade.core.statistics.adjustment import Deviations, adjusted, deviations
 from chatgrade.core.statistics.means import Interval
-from chatgrade.core.statistics.sample import SATISFACTION, Sample
+from chatgrade.core.statistics.sample import Sample
 from chatgrade.pipeline.export import csv_line
 from chatgrade.store import labels
 from chatgrade.store.figures.scope import Scope

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection
 
-from chatgrade.core.scoring import REQUEST_COMPLETION
+from chatgrade.core.scoring import REQUEST_COMPLETION, SATISFACTION
 from chatgrade.core.settings import Settings
-from chatgrade.core.statistics.sample import SATISFACTION
 from chatgrade.judges.skills import load_skills
 from chatgrade.store import sets
 from chatgrade.store.figures.overview import judges

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
+from chatgrade.core.scoring import SATISFACTION
 from chatgrade.store.costs import total_cost
 from chatgrade.store.runs import Part
 from chatgrade.store.tables.results import evaluations, members, metrics, replies
@@ -64,7 +65,7 @@ def summarize(db: Connection, which: ColumnElement[bool], paid: ColumnElement[bo
     ).all()
     means = {skill: Mean(mean and float(mean), scored) for skill, mean, scored, _ in by_skill}
     overall = select(func.avg(e.satisfaction), func.count(e.satisfaction)).where(is_complete)
-    means["satisfaction"] = Mean(*db.execute(overall).one())
+    means[SATISFACTION] = Mean(*db.execute(overall).one())
 
     spent = select(
         func.count(),

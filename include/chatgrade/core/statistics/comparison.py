@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from math import ceil, sqrt
 
+from chatgrade.core.scoring import SATISFACTION
 from chatgrade.core.statistics.means import (
     ALPHA,
     PRIOR_SQUARES,
@@ -14,7 +15,7 @@ from chatgrade.core.statistics.means import (
     mean,
     means,
 )
-from chatgrade.core.statistics.sample import SATISFACTION, Sample
+from chatgrade.core.statistics.sample import Sample
 
 NEGLIGIBLE = 0.1
 """A difference of fewer points is not worth settling."""

@@ -5,9 +5,9 @@ from math import sqrt
 
 import numpy as np
 
-from chatgrade.core.scoring import REQUEST_COMPLETION
+from chatgrade.core.scoring import REQUEST_COMPLETION, SATISFACTION
 from chatgrade.core.statistics.means import ALPHA, Mean, critical, means, metric_means
-from chatgrade.core.statistics.sample import SATISFACTION, Integers, Sample
+from chatgrade.core.statistics.sample import Integers, Sample
 
 MIN_SCORED = 5
 PRIOR_SCORES = 10

@@ -11,7 +11,6 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-SATISFACTION = "satisfaction"
 NO_TOPIC = "(no topic)"
 
 

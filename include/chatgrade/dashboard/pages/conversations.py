@@ -2,7 +2,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
-from chatgrade.core.statistics.sample import SATISFACTION
+from chatgrade.core.scoring import SATISFACTION
 from chatgrade.dashboard.access import needs
 from chatgrade.dashboard.filters import CurrentFilters, filter_bar
 from chatgrade.dashboard.highlight import mark

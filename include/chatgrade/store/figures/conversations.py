@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Text, func, literal, select
 
-from chatgrade.core.statistics.sample import SATISFACTION
+from chatgrade.core.scoring import SATISFACTION
 from chatgrade.store.database import among
 from chatgrade.store.figures.scope import Scope
 from chatgrade.store.reading import load_transcript

@@ -24,7 +24,8 @@ from sqlalchemy import (
     true,
 )
 
-from chatgrade.core.statistics.sample import NO_TOPIC, SATISFACTION, Integers, Sample, Version
+from chatgrade.core.scoring import SATISFACTION
+from chatgrade.core.statistics.sample import NO_TOPIC, Integers, Sample, Version
 from chatgrade.store.tables.figures import figures
 
 f = figures.c
