@@ -23,11 +23,12 @@ SELECT sys_id, sys_id, changed_at FROM sys_cs_conversation
 """
 # The slowest poll is one that finds nothing: it looks at every sampled conversation, and at every skip's rows.
 DECIDE = """
-INSERT INTO sn_na_conv_eval_evaluation (conversation_id, judge, state, skip_reason, draw, weight, source_version)
+INSERT INTO sn_na_conv_eval_evaluation
+       (conversation_id, judge, state, skip_reason, draw, weight, completed_at, source_version)
 SELECT sys_id, 'claude', CASE WHEN skip THEN 'skipped' ELSE 'complete' END, CASE WHEN skip THEN 'no_dialogue' END,
-       'live', 10, 4 * extract(epoch FROM changed_at)
+       'live', 10, conversation_completed, 4 * extract(epoch FROM changed_at)
 FROM sys_cs_conversation, LATERAL (SELECT sys_id LIKE '%0' OR sys_id LIKE '%1' AS skip) s
-WHERE chatgrade_sample_point(sys_id) < 10
+WHERE chatgrade_sample_point(sys_id) < 10 ORDER BY conversation_completed
 """
 
 

@@ -1,7 +1,7 @@
 """The live flow's share of the conversations."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, and_, case, exists, func, or_, select
 
@@ -109,8 +109,8 @@ def _sampled(settings: Settings) -> ColumnElement[bool]:
     return and_(sample_point < settings.sample_percent, can_be_judged, on_channel(settings.channels))
 
 
-def _recent(settings: Settings) -> ColumnElement[bool]:
-    return c.conversation_completed > func.now() - timedelta(days=settings.lookback_days)
+def _recent(settings: Settings, completed: ColumnElement[datetime] = c.conversation_completed) -> ColumnElement[bool]:
+    return completed > func.now() - timedelta(days=settings.lookback_days)
 
 
 def _undecided(settings: Settings, retry: ColumnElement[bool], taken: list[int]) -> ColumnElement[bool]:
@@ -118,4 +118,8 @@ def _undecided(settings: Settings, retry: ColumnElement[bool], taken: list[int])
     # A Message Batch could keep the live flow waiting for a day, so its leftovers are the batch DAG's.
     again = or_(and_(unanswered, ~e.message_batches), is_reopened)
     evaluated = select(func.coalesce(again, False)).where(current_evaluation(settings.judge)).scalar_subquery()
-    return func.coalesce(evaluated, True)
+    # A short cut for the usual case: Postgres reads these once, by date, instead of looking each conversation up.
+    scored = exists().where(
+        current_evaluation(settings.judge), e.state == "complete", _recent(settings, e.completed_at)
+    )
+    return case((scored, False), else_=func.coalesce(evaluated, True))

@@ -6,13 +6,11 @@ import random
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import timedelta
-from typing import Any
 
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
-    Select,
     and_,
     exists,
     func,
@@ -144,11 +142,13 @@ def pick(db: Connection, which: ColumnElement[bool], judge: str, limit: int, for
     """Count the matches, and draw at random from those that have no decision yet."""
     counts = _count(db, which, judge, force)
     lot = func.hashtextextended(c.sys_id, random.getrandbits(63), type_=BigInteger)
-    chosen = _with_evaluations(select(c.sys_id), which, judge).where(_is_available(force)).order_by(lot).limit(limit)
+    stands = exists().where(current_evaluation(judge), ~_is_available(force))
+    chosen = select(c.sys_id).where(which, ~stands).order_by(lot).limit(limit)
     # Only the lowest lots can win, so only they are looked up. Ten standard deviations of margin never fall short.
     needed = limit + 10 * math.sqrt(limit) + 50
     if needed < counts.available:
-        chosen = chosen.where(lot < int((needed / counts.available - 0.5) * 2**64))
+        # With both bounds, Postgres expects few rows and plans for them.
+        chosen = chosen.where(lot < int((needed / counts.available - 0.5) * 2**64), lot >= -(2**63))
     return counts, list(db.scalars(chosen))
 
 
@@ -207,19 +207,17 @@ def _draw(db: Connection, run: int, row: AnyRow, settings: Settings) -> None:
 
 
 def _is_available(force: bool) -> ColumnElement[bool]:
-    return e.state.is_distinct_from("processing") if force else or_(e.id.is_(None), is_retryable, is_reopened)
-
-
-def _with_evaluations(
-    columns: Select[*tuple[Any, ...]], which: ColumnElement[bool], judge: str
-) -> Select[*tuple[Any, ...]]:
-    return columns.select_from(conversations.outerjoin(evaluations, current_evaluation(judge))).where(which)
+    """Whether an evaluation leaves its conversation open to a draw."""
+    return e.state != "processing" if force else or_(is_retryable, is_reopened)
 
 
 def _count(db: Connection, which: ColumnElement[bool], judge: str, force: bool) -> Preview:
-    counts = select(func.count(), func.count().filter(_is_available(force)))
-    matched, available = db.execute(_with_evaluations(counts, which, judge)).one()
-    return Preview(matched, matched - available)
+    joined = conversations.outerjoin(evaluations, current_evaluation(judge))
+    plain = select(func.count().label("matched"), func.count(e.id).label("evaluated")).select_from(joined).where(which)
+    # Counted apart, since its subqueries would keep Postgres from sharing the long scan among workers.
+    again = select(func.count()).where(current_evaluation(judge), which, _is_available(force)).scalar_subquery()
+    matched, evaluated, available_again = db.execute(select(plain.subquery(), again)).one()
+    return Preview(matched, evaluated - available_again)
 
 
 def progress(db: Connection, set_id: int) -> Progress:
