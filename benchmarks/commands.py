@@ -13,6 +13,7 @@ MODES = {
     "a call per skill": (),
     "combined": ("--combined",),
     "combined, Message Batches": ("--combined", "--message-batches"),
+    "combined, Message Batches that miss the cache": ("--combined", "--message-batches"),
 }
 
 
@@ -42,7 +43,8 @@ def peers(lab, chats, rounds=3):
     seconds, billed, calls = {name: [] for name in entrants}, {}, {}
     for _ in range(rounds):
         for name, run in entrants.items():
-            with simulated_claude(latency=2, plain_text=PLAIN_REPLIES.get(name, "")) as claude:
+            hits = 0 if "miss the cache" in name else 1
+            with simulated_claude(latency=2, plain_text=PLAIN_REPLIES.get(name, ""), batch_cache_hits=hits) as claude:
                 seconds[name].append(run(claude).seconds)
                 stats = claude.stats()
             billed[name], calls[name] = stats["billed_input"] / len(chats), stats["calls"]

@@ -8,11 +8,10 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from benchmarks.lab import read_lines, show, simulated_claude
-from chatgrade.demo.airflow import DAGS, local_airflow
-from chatgrade.orchestration.provider import dags_folder
+from chatgrade.demo.airflow import local_airflow
+from chatgrade.orchestration.provider import BATCH, DAGS, SINGLE, dags_folder
 from chatgrade.sources.files import import_records
 
-SINGLE, BATCH = DAGS
 IDLE_DAG = """
 from airflow.sdk import DAG, task
 

@@ -172,3 +172,13 @@ def test_as_a_process_it_reads_airflow_cfg_and_keeps_standard_output_for_data(de
 
     assert run("evaluate", *EVERYTHING).stderr == b""
     assert json.loads(run("export").stdout)["judge"] == "offline"
+
+
+def test_a_process_that_may_open_few_files_has_fewer_calls_in_flight(database_url, desk, sim):
+    sim.latency = 0.3
+    desk.add(*chats(25))
+    command = ["sh", "-c", 'ulimit -n 100 && exec "$@"', "sh", sys.executable, "-m", "chatgrade", "evaluate"]
+    environment = os.environ | {"AIRFLOW_CONN_CHATGRADE_DB": database_url}
+    done = subprocess.run([*command, *EVERYTHING], env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stderr, len(sim.calls)) == (0, "", 25 * 8)
+    assert max(sum(other.started <= call.started < other.ended for other in sim.calls) for call in sim.calls) <= 36

@@ -23,7 +23,8 @@ def point(conversation_id):
 
 
 def backlog(desk):
-    return desk.context.transact(lambda db: live.backlog(db, desk.settings))
+    with desk.engine.connect() as db:
+        return {"waiting": live.count_waiting(db, desk.settings), "expired": live.count_expired(db, desk.settings)}
 
 
 def test_samples_are_stable_and_nested(desk):
@@ -81,7 +82,7 @@ def test_two_runs_at_once_keep_the_daily_limit_exactly(desk):
         assert sum(summary.states["complete"] for summary in pool.map(lambda _: desk.run_live(), range(2))) == 3
     assert set(desk.states()) == {"earlier", *sorted((f"c{n}" for n in range(5)), key=point)[:3]}
     assert not desk.sensor_fires()
-    assert backlog(desk) == live.Backlog(waiting=2, expired=0)
+    assert backlog(desk) == {"waiting": 2, "expired": 0}
 
     desk.let_pass(days=1)
     assert desk.run_live().states == {"complete": 2}
@@ -103,7 +104,7 @@ def test_what_expired_unscored_is_counted(desk):
     desk.run_live()
     desk.let_pass(days=8)
     desk.sql("UPDATE sys_cs_conversation SET conversation_completed = conversation_completed - interval '8 days'")
-    assert backlog(desk) == live.Backlog(waiting=0, expired=2)
+    assert backlog(desk) == {"waiting": 0, "expired": 2}
 
 
 def test_what_completes_during_a_run_is_taken_by_the_next(desk):

@@ -68,5 +68,6 @@ def _live() -> str:
     with context.engine.connect() as db:
         if fault := live.held_by(db, context.settings):
             raise SetupError(f"paused for up to 15 minutes. {fault}")
-        backlog, room = live.backlog(db, context.settings), max(0, live.room_today(db, context.settings))
-    return f"{backlog.waiting:,} waiting, {backlog.expired:,} expired unscored, {room:,} left of today's limit."
+        waiting, expired = live.count_waiting(db, context.settings), live.count_expired(db, context.settings)
+        room = max(0, live.room_today(db, context.settings))
+    return f"{waiting:,} waiting, {expired:,} expired unscored, {room:,} left of today's limit."

@@ -70,8 +70,8 @@ class Settings(BaseModel):
 
     requests_per_minute: int | None = Field(None, ge=1)
     """A ceiling on Claude calls, for all workers together. The account's own limits always apply."""
-    concurrency: int = Field(200, ge=1, le=1_000)
-    """The most calls that one task or command has in flight."""
+    concurrency: int = Field(600, ge=1, le=1_000)
+    """The most calls that one task or command has in flight. It has fewer if it may not open that many files."""
 
     alert_notifier: str | None = None
     """The import path of the Airflow notifier that sends alerts. Without one they go to the task log and dashboard."""

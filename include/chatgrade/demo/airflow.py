@@ -19,7 +19,7 @@ from cryptography.fernet import Fernet
 
 from chatgrade.core.errors import SetupError
 from chatgrade.demo.ports import LOOPBACK, free_port
-from chatgrade.orchestration.provider import dags_folder
+from chatgrade.orchestration.provider import DAGS, dags_folder
 
 T = TypeVar("T")
 
@@ -29,7 +29,6 @@ COMPONENTS = {
     "dag-processor": (),
     "triggerer": ("--skip-serve-logs",),
 }
-DAGS = ("chatgrade_single", "chatgrade_batch")
 
 
 class Airflow:

@@ -11,14 +11,14 @@ from sqlalchemy import Engine
 
 from chatgrade.core.sets import ALL_COMPLETED, DEFAULT_LIMIT, NewSet
 from chatgrade.demo import samples
-from chatgrade.demo.airflow import DAGS, Airflow, local_airflow
+from chatgrade.demo.airflow import Airflow, local_airflow
 from chatgrade.demo.postgres import private_postgres
+from chatgrade.orchestration.provider import BATCH, DAGS, SINGLE
 from chatgrade.sources.files import import_records
 from chatgrade.store import sets
 from chatgrade.store.database import connect
 from chatgrade.store.migrations import upgrade
 
-SINGLE, BATCH = DAGS
 Say = Callable[[str], None]
 
 

@@ -1,6 +1,7 @@
 """What the pipeline asks of a judge."""
 
 import json
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Protocol
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
 
 ClientFactory = Callable[[], Awaitable["AsyncAnthropic"]]
+
+OTHER_FILES = 64
 
 
 class Judge(Protocol):
@@ -46,6 +49,13 @@ def skill_keys(settings: Settings) -> tuple[str, ...]:
     if unknown := sorted(settings.weights.keys() - {*keys, REQUEST_COMPLETION}):
         raise SetupError(f"Setting [chatgrade] weights: `{unknown[0]}` is not a skill. There are: {', '.join(keys)}.")
     return keys
+
+
+def most_in_flight(settings: Settings) -> int:
+    """Each call holds a socket, and a process may open only so many files: 256 on macOS, unless that was raised."""
+    if os.name != "posix":
+        return settings.concurrency
+    return max(1, min(settings.concurrency, os.sysconf("SC_OPEN_MAX") - OTHER_FILES))
 
 
 def model_of(judge: str, settings: Settings) -> str:

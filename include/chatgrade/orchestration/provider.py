@@ -6,6 +6,8 @@ from typing import Any
 
 from chatgrade.core.settings import Settings
 
+DAGS = SINGLE, BATCH = "chatgrade_single", "chatgrade_batch"
+
 
 def dags_folder() -> Path:
     """A wheel holds the DAGs inside the package. An editable install has only the checkout's."""

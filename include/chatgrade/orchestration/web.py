@@ -13,12 +13,11 @@ from chatgrade.dashboard.app import create_app
 from chatgrade.dashboard.site import Site
 from chatgrade.orchestration import environment
 from chatgrade.orchestration.plugin import airflow_root
-
-SINGLE, BATCH = "chatgrade_single", "chatgrade_batch"
+from chatgrade.orchestration.provider import BATCH, DAGS
 
 _NEEDS: dict[Permission, tuple[ResourceMethod, DagAccessEntity | None, tuple[str, ...]]] = {
-    "view": ("GET", None, (SINGLE, BATCH)),
-    "read": ("GET", DagAccessEntity.TASK_LOGS, (SINGLE, BATCH)),
+    "view": ("GET", None, DAGS),
+    "read": ("GET", DagAccessEntity.TASK_LOGS, DAGS),
     "edit": ("PUT", None, (BATCH,)),
 }
 

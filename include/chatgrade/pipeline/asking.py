@@ -18,7 +18,7 @@ from chatgrade.core.errors import AccountFault, SetupError
 from chatgrade.core.pace import Pace
 from chatgrade.core.transcript import Transcript
 from chatgrade.core.verdicts import CLASSIFIER
-from chatgrade.judges.base import Judge, model_of, open_judge
+from chatgrade.judges.base import Judge, model_of, most_in_flight, open_judge
 from chatgrade.pipeline.context import Advance, Context, unwatched
 from chatgrade.store import evaluations, queue, runs, sets
 from chatgrade.store.queue import Claim
@@ -31,6 +31,8 @@ HEARTBEAT_SECONDS = 3
 POLL_SECONDS = 0.25
 GATHER_SECONDS = 0.02
 """Answers that arrive this close together are stored in one transaction."""
+OFFLINE_CHUNK = 200
+"""The offline judge renews no lease while it works, so it claims only what it can finish well within one."""
 REJECTIONS = 10
 """So many conversations rejected in a row point to the model or the account, and not to the conversations."""
 
@@ -83,6 +85,7 @@ class _Shift:
     def __init__(self, context: Context, worker: queue.Worker, judge: Judge, advance: Advance) -> None:
         self.context, self.worker, self.judge, self.advance = context, worker, judge, advance
         self.flying: dict[asyncio.Task[Outcome], Claim] = {}
+        self.room = most_in_flight(context.settings) if judge.remote else OFFLINE_CHUNK
         self.fault: str | None = None
         self.rejected: set[int] = set()
         self.topics: tuple[str, ...] = ()
@@ -167,7 +170,7 @@ class _Shift:
             settled = record(db, outcomes, worker.holds, self.context.skills, now) if outcomes else 0
             for outcome in outcomes:
                 pace.learn(outcome.answer, now, read_rubrics=CLASSIFIER not in outcome.claim.skills)
-            claims = [] if self.fault else self._claim(db, pace, now, self.context.settings.concurrency - len(flying))
+            claims = [] if self.fault else self._claim(db, pace, now, self.room - len(flying))
             return _Turn(claims, settled, bool(claims or flying) or queue.anything_left(db, worker))
 
     def _claim(self, db: Connection, pace: Pace, now: datetime, room: int) -> list[Claim]:

@@ -18,7 +18,7 @@ from chatgrade.core.screening import screen
 from chatgrade.core.settings import Settings
 from chatgrade.core.transcript import Transcript
 from chatgrade.core.verdicts import CLASSIFIER
-from chatgrade.judges.base import Judge, open_judge, skill_keys
+from chatgrade.judges.base import Judge, most_in_flight, open_judge, skill_keys
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
@@ -64,7 +64,7 @@ class _Scorer:
         self.judge, self.settings = judge, settings
         self.skills = skill_keys(settings)
         self.pace = Pace(datetime.now(UTC))
-        self.slots = asyncio.Semaphore(settings.concurrency)
+        self.slots = asyncio.Semaphore(most_in_flight(settings))
         self.at_work = asyncio.Semaphore(settings.concurrency)
         self.topics: Counter[str] = Counter()
         self.fault: Failure | None = None

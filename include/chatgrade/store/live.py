@@ -30,12 +30,6 @@ class Work:
         return bool(self.begun or self.new)
 
 
-@dataclass(frozen=True)
-class Backlog:
-    waiting: int
-    expired: int
-
-
 def find_work(db: Connection, settings: Settings, limit: int = RUN_SIZE) -> Work:
     """What a run would take now. The sensor asks the same, so it never fires for nothing."""
     if held_by(db, settings):
@@ -99,10 +93,6 @@ def count_expired(db: Connection, settings: Settings) -> int:
         ~exists().where(current_evaluation(settings.judge)),
     )
     return db.execute(expired).scalar_one()
-
-
-def backlog(db: Connection, settings: Settings) -> Backlog:
-    return Backlog(count_waiting(db, settings), count_expired(db, settings))
 
 
 def _sampled(settings: Settings) -> ColumnElement[bool]:
