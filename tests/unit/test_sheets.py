@@ -42,7 +42,7 @@ def test_a_sheet_as_people_save_it(path, content):
 
 
 WESTERN = ["ação", "It’s broken", "£20", "Não consigo aceder à VPN", "25°C"]
-JAPANESE = ["はい", "パスワードを忘れました", "①を選択", "再起動してください。"]
+JAPANESE = ["はい", "パスワードを忘れました", "①を選択", "再起動してください。", "オペレーターにつないでください"]
 
 
 @pytest.mark.parametrize("ahead", [0, 12_000])

@@ -18,7 +18,14 @@ _ASCII = re.compile(rb"[\t\n\r -~]{4,}")
 
 
 def encoding_of(path: Path) -> str:
-    found = chardet.detect(_sample(path), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False)
+    # Shift-JIS with too little Japanese to be recognised matches nothing, if it has a byte that windows-1252 lacks.
+    found = chardet.detect(
+        _sample(path),
+        max_bytes=_SAMPLE_BYTES,
+        include_encodings=_ENCODINGS,
+        no_match_encoding="cp932",
+        compat_names=False,
+    )
     return found["encoding"] or "utf-8"
 
 
