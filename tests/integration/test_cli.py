@@ -66,6 +66,18 @@ def test_a_dry_run_spends_nothing_and_predicts_the_input(cli, desk, sim, mode, m
     assert figures(out) == pytest.approx(figures(cli("evaluate", *EVERYTHING, *mode)[1]), rel=0.03)
 
 
+def test_a_dry_run_of_a_large_set_reads_a_part_and_scales_it_up(cli, desk, monkeypatch):
+    desk.add(*chats(10), *chats(10, "hr", scope="hr"))
+    asked = ("evaluate", "--dry-run", "--combined", "--limit", 9, "--query")
+    whole = cli(*asked, "idSTARTSWITHc")[1]
+    monkeypatch.setattr("chatgrade.pipeline.estimating.MOST_READ", 4)
+    scaled = cli(*asked, "idSTARTSWITHc")[1]
+    assert "scaled up from 4 conversations" in scaled
+    assert "About 18 calls" in scaled
+    assert scaled.partition("Estimated cost")[0] == whole.partition("Estimated cost")[0]
+    assert "9 would be skipped, 0 would reach the judge" in cli(*asked, "idSTARTSWITHhr")[1]
+
+
 def test_transcript(cli, desk):
     desk.add(chat("c", user("Mail ann@example.org [red]"), bot("Done.")), chat("hr", scope="hr"))
     assert cli("transcript", "c") == (0, "#1\n[User]: Mail <EMAIL_1> [red]\n#2\n[Virtual Agent]: Done.\n", "")

@@ -87,7 +87,9 @@ def show_estimate(found: "Estimate") -> None:
             f"\nAbout {found.calls:,} calls, {found.input_tokens:,} tokens in, {found.output_tokens:,} out. "
             f"Estimated cost: {dollars(found.cost_usd)}"
         )
-    if found.drawn < matches.available:
+    if found.read < found.drawn:
+        line(f"These figures are scaled up from {found.read:,} conversations, drawn at random.")
+    elif found.drawn < matches.available:
         line("The draw is random, so a real run's figures will differ a little.")
 
 

@@ -53,8 +53,6 @@ def skill_keys(settings: Settings) -> tuple[str, ...]:
 
 def most_in_flight(settings: Settings) -> int:
     """Each call holds a socket, and a process may open only so many files: 256 on macOS, unless that was raised."""
-    if os.name != "posix":
-        return settings.concurrency
     return max(1, min(settings.concurrency, os.sysconf("SC_OPEN_MAX") - OTHER_FILES))
 
 

@@ -18,39 +18,60 @@ from chatgrade.pipeline.preparing import CHUNK
 from chatgrade.store import sets
 from chatgrade.store.reading import read_conversations
 
+MOST_READ = 2_000
+"""A random draw of this many stands for a larger set."""
 BYTES_PER_TOKEN = 4
 # Guesses, thinking included. Nothing but a real reply says how much the model will write.
 VERDICT_TOKENS = 200
 CLASSIFICATION_TOKENS = 60
 
 
-@dataclass
+@dataclass(frozen=True)
 class Estimate:
     matches: sets.Preview
     drawn: int
+    read: int
+    """The conversations that the other figures were scaled up from."""
     skipped: Counter[str]
-    calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost_usd: Decimal | None = Decimal(0)
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: Decimal | None
 
 
 def estimate(context: Context, new: NewSet, advance: Advance = unwatched) -> Estimate:
     settings, prompt = context.settings, Prompt(context.settings)
     sets.check(new.query_filter, new.max_conversations)
+    skipped: Counter[str] = Counter()
+    usages: list[Usage] = []
+    prices: list[Decimal | None] = []
     with context.engine.connect() as db:
-        matches, ids = sets.pick(db, sets.matches(new.query_filter), settings.judge, new.max_conversations, new.force)
-        found = Estimate(matches, len(ids), Counter())
+        some = min(new.max_conversations, MOST_READ)
+        matches, ids = sets.pick(db, sets.matches(new.query_filter), settings.judge, some, new.force)
         for first in range(0, len(ids), CHUNK):
             for conversation in read_conversations(db, ids[first : first + CHUNK]).values():
                 screened = screen(conversation, settings)
                 if screened.skip_reason:
-                    found.skipped[screened.skip_reason] += 1
+                    skipped[screened.skip_reason] += 1
                 elif screened.transcript and settings.judge == "claude":
-                    for usage, is_skill in _calls(prompt, screened.transcript, context, warm=found.calls > 0):
-                        _add(found, usage, cost(settings.model, usage, batched=is_skill and new.message_batches))
+                    for usage, is_skill in _calls(prompt, screened.transcript, context, warm=bool(usages)):
+                        usages.append(usage)
+                        prices.append(cost(settings.model, usage, batched=is_skill and new.message_batches))
                 advance(1)
-    return found
+
+    drawn = min(new.max_conversations, matches.available)
+    scale = Decimal(drawn) / max(len(ids), 1)
+    return Estimate(
+        matches,
+        drawn,
+        len(ids),
+        # Rounded down, so that the skips never add up to more than is drawn.
+        Counter({reason: count * drawn // len(ids) for reason, count in skipped.items()}),
+        calls=round(scale * len(usages)),
+        input_tokens=round(scale * sum(u.input_tokens + u.cache_write_tokens + u.cache_read_tokens for u in usages)),
+        output_tokens=round(scale * sum(usage.output_tokens for usage in usages)),
+        cost_usd=None if None in prices else scale * sum(filter(None, prices)),
+    )
 
 
 def _calls(prompt: Prompt, transcript: Transcript, context: Context, *, warm: bool) -> list[tuple[Usage, bool]]:
@@ -72,10 +93,3 @@ def _tokens(request: dict[str, Any]) -> tuple[int, int]:
     fixed = request["system"][0]["text"] + json.dumps(request["output_config"]["format"], separators=(",", ":"))
     chat = "".join(block["text"] for block in request["messages"][0]["content"])
     return len(fixed.encode()) // BYTES_PER_TOKEN, len(chat.encode()) // BYTES_PER_TOKEN
-
-
-def _add(found: Estimate, usage: Usage, price: Decimal | None) -> None:
-    found.calls += 1
-    found.input_tokens += usage.input_tokens + usage.cache_write_tokens + usage.cache_read_tokens
-    found.output_tokens += usage.output_tokens
-    found.cost_usd = None if price is None or found.cost_usd is None else found.cost_usd + price
