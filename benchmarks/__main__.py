@@ -10,6 +10,7 @@ BENCHMARKS = {
     "peers": commands.peers,
     "rate-limit": commands.rate_limit,
     "batch-dag": dags.batch_dag,
+    "large-dag": dags.large_dag,
     "drawing-dag": dags.drawing_dag,
     "parsing": dags.parsing,
     "million": million.million,

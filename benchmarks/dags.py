@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from benchmarks.lab import read_lines, show, simulated_claude
+from benchmarks.lab import copies, read_lines, show, simulated_claude
 from chatgrade.demo.airflow import local_airflow
 from chatgrade.orchestration.provider import BATCH, DAGS, SINGLE, dags_folder
 from chatgrade.sources.files import import_records
@@ -46,7 +46,7 @@ def timed_run(airflow, dag_id, **params):
 
 
 def batch_dag(lab, chats):
-    """100 conversations, against 100 mapped tasks that do nothing. Then one conversation through the live flow."""
+    """100 conversations, against 100 mapped tasks that do nothing. Then three, one by one, through the live flow."""
     database = lab.database(chats)
     everybody = {"AIRFLOW__CHATGRADE__SAMPLE_PERCENT": "100"}
     with simulated_claude(latency=2) as claude, running(lab, database, claude, **everybody) as airflow:
@@ -60,21 +60,36 @@ def batch_dag(lab, chats):
             billed = claude.stats(since)["billed_input"] / len(chats)
             show(f"chatgrade_batch, {name}", f"{seconds:.1f} s ({seconds / idle:.2f}), billed input {billed:,.0f}")
 
-        import_records(
-            database.engine, [chats[0] | {"id": "live", "state": "open", "completed_at": datetime.now(UTC).isoformat()}]
-        )
         airflow.unpause(SINGLE)
-        waiting = f"/dags/{SINGLE}/dagRuns/~/taskInstances"
-        airflow.wait_for("the sensor", lambda: airflow.api("GET", waiting, state="deferred")["task_instances"])
-        time.sleep(5)
-        began = time.perf_counter()
-        database.sql("UPDATE sys_cs_conversation SET state = 'completed' WHERE sys_id = 'live'")
-        scored = "SELECT 1 FROM sn_na_conv_eval_evaluation WHERE conversation_id = 'live' AND state = 'complete'"
-        airflow.wait_for("its scores", lambda: database.sql(scored))
+        delays = [live_delay(airflow, database, chat) for chat in copies(chats, 3)]
         show(
             "From completion by an outside job to scores, settling time included",
-            f"{time.perf_counter() - began:.1f} s",
+            ", ".join(f"{delay:.1f} s" for delay in delays),
         )
+
+
+def live_delay(airflow, database, chat):
+    import_records(database.engine, [chat | {"state": "open", "completed_at": datetime.now(UTC).isoformat()}])
+    waiting = f"/dags/{SINGLE}/dagRuns/~/taskInstances"
+    airflow.wait_for("the sensor", lambda: airflow.api("GET", waiting, state="deferred")["task_instances"])
+    time.sleep(5)
+    began = time.perf_counter()
+    database.sql(f"UPDATE sys_cs_conversation SET state = 'completed' WHERE sys_id = '{chat['id']}'")
+    scored = f"SELECT 1 FROM sn_na_conv_eval_evaluation WHERE conversation_id = '{chat['id']}' AND state = 'complete'"
+    airflow.wait_for("its scores", lambda: database.sql(scored))
+    return time.perf_counter() - began
+
+
+def large_dag(lab, chats):
+    """Larger sets through the batch DAG, whose skill tasks then have time to drift apart."""
+    database = lab.database(copies(chats, 11_000))
+    with simulated_claude(latency=2) as claude, running(lab, database, claude) as airflow:
+        for name, size in {"a call per skill": 1_000, "combined": 10_000}.items():
+            since = time.time()
+            seconds = timed_run(airflow, BATCH, query="state=completed", limit=size, combined=name == "combined")
+            billed = claude.stats(since)["billed_input"] / size
+            show(f"chatgrade_batch on {size:,}, {name}", f"{seconds:.0f} s, billed input {billed:,.0f}")
+    assert database.evaluations() == 11_000
 
 
 def drawing_dag(lab, data):
