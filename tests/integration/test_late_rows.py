@@ -1,6 +1,7 @@
 """Rows as a replication job writes them: late, shuffled, and with references to resolve."""
 
 import json
+import time
 from threading import Timer
 
 import pytest
@@ -100,6 +101,17 @@ def test_a_conversation_is_read_only_once_its_rows_have_settled(desk, put, sim):
     late.join()
     assert (desk.count(EVALUATIONS), len(sim.calls)) == (1, 8)
     assert "Restart it." in sim.calls[0].transcript
+
+
+def test_a_live_run_starts_just_before_the_rows_have_settled_and_waits_for_them(desk, put, sim):
+    desk.set(settle_seconds=3)
+    dialogue(put)
+    before_the_last_row = time.time()
+    visit(put)
+    time.sleep(2.4)
+    assert desk.sensor_fires()
+    assert desk.run_live().states == {"complete": 1}
+    assert sim.calls[0].started >= before_the_last_row + 3
 
 
 def test_skips_reopen_when_their_rows_change_and_only_then(desk, put):

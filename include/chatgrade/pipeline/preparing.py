@@ -29,7 +29,7 @@ def prepare(context: Context, part: Part, advance: Advance = unwatched) -> Count
     # Rows that an outside job is still writing get time to settle. Past that, the evaluation fails and comes back.
     deadline = time.monotonic() + 2 * context.settings.settle_seconds
     while (unsettled := _sweep(context, part, counts, advance)) and time.monotonic() < deadline:
-        time.sleep(1)
+        time.sleep(0.5)
     for evaluation_id in unsettled:
         context.transact(
             partial(finishing.note_error, evaluation_id=evaluation_id, error="Its rows are still changing.")

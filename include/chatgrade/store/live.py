@@ -15,6 +15,8 @@ from chatgrade.store.tables.work import pace
 
 RUN_SIZE = 100
 HOLD = timedelta(minutes=15)
+HEAD_START_SECONDS = 6
+"""A run starts this long before rows have settled, since its tasks take about as long. If early, they wait."""
 
 e, c = evaluations.c, conversations.c
 
@@ -42,8 +44,9 @@ def find_work(db: Connection, settings: Settings, limit: int = RUN_SIZE) -> Work
     room = min(limit - len(begun), room_today(db, settings))
     if room <= 0:
         return Work(begun, [])
+    quiet = settings.settle_seconds - min(HEAD_START_SECONDS, settings.settle_seconds / 5)
     # CASE makes Postgres look at the messages only of conversations that still need a decision.
-    ready = case((_undecided(settings, e.retry_at <= func.now(), begun), is_settled(settings.settle_seconds)))
+    ready = case((_undecided(settings, e.retry_at <= func.now(), begun), is_settled(quiet)))
     new = select(c.sys_id).where(_sampled(settings), _recent(settings), ready).order_by(sample_point).limit(room)
     return Work(begun, list(db.scalars(new)))
 
