@@ -21,6 +21,7 @@ HOSTILE = [
     *("1 a ", "rua a ", "東京都", "山田さん", "dob 1990-01-01 ", "code ", "enter your pin? ", "<EMAIL_1"),
     *("password: x{n}y ", "Name: Q{word} Z{word}\n", "02{n:08} ", "+44 20 7{n:07} ", "{word}.{word}x@a.co "),
     *("address: {n} {word} Street\n", "phone {n:07} ", "user id {word}_{word}x "),
+    *("mysql -u ", "net user a ", "Cookie: a=b; ", "pin ```"),
 ]
 
 

@@ -67,6 +67,9 @@ postgres://app:«PASSWORD|p@ss»@db.example.com/main
 I typed «PASSWORD|Passw0rd!» as my password, and got «CODE|778899» as the verification code
 a senha atual é «PASSWORD|abc12345» e a nova é «PASSWORD|Xyz@2027»
 curl -u bob:«PASSWORD|Sup3rS3cret» https://api.example.com
+mysqldump -h db1 -uroot -p«PASSWORD|S3cretPass» shop; sshpass -p '«PASSWORD|sunshine»' ssh db1
+net user kiosk «PASSWORD|Winter2027» /domain
+curl -H 'Cookie: «TOKEN|theme=dark; sid=9f8e7d6c5b4a»' https://example.com
 AWS_SECRET_ACCESS_KEY=«TOKEN|abcdefghij/klmnopqrstuv»
 hey its «NAME|Dave» «NAME|Kowalski» from accounting
 営業部の«NAME|田中»です。«BIRTHDATE|1990年4月5日»生まれです
@@ -129,6 +132,8 @@ npm install left-pad@1.3.0 fails in Win32LobAppPowerShellScriptDetection
 The password for Office365 expired, and the password on Windows11 too; token_type=bearer
 Wi-Fi asks for credentials on CorpNet5G; job 8812345678 wrote 512110190592 bytes to Sheet1!A1:B20
 Press the Windows key + R; the issue key is PROJ-123456
+mysql -u root -p shop; mysql -uroot -p$DB_PASS; find /var/lib/mysql -print; net user kiosk /domain
+net user kiosk shows it is locked. Cookie: blocked by the browser
 """
 
 
@@ -163,6 +168,10 @@ def test_key_formats(key):
     [
         ("Please enter your current password.", "«PASSWORD|sunshine»"),
         ("What is your password?", "sure, it's «PASSWORD|Blue#Sky9»"),
+        ("What is your password?", "```\n«PASSWORD|sunshine»\n```"),
+        ("How can I help?", "password:\n```text\n«PASSWORD|hunter22x»\n```"),
+        ("How can I help?", "my PIN is ```«CODE|4821»```"),
+        ("How can I help?", "to change the password:\n```bash\nsudo passwd kiosk\n```"),
         ("What is your password?", "I forgot it"),
         ("Do you want a password reset?", "Yes"),
         ("Do you need help with your password or your printer?", "Printer"),

@@ -234,6 +234,12 @@ def test_limits():
     assert screened(user(longest), bot(longest)).skip_reason == "transcript_too_long"
 
 
+def test_a_terminals_colours_hide_nothing_from_redaction():
+    pasted = "\x1b[32mpassword\x1b(B\x1b[m: \x1b[1;31mhunter22x\x1b[0m, \x1b[38;5;9m4111 1111 1111 1111\x1b[K [1m]"
+    transcript = screened(user(pasted), bot("Restart it.")).transcript
+    assert transcript.turns[0].text == "password: <PASSWORD_1>, <CARD_1> [1m]"
+
+
 def test_redaction_is_on_by_default():
     messages = user("I am ann@example.org"), bot("Password?"), user("open sesame", secure=True), bot("Thanks.")
     text = screened(*messages).transcript.render()

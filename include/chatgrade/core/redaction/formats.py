@@ -1,4 +1,4 @@
-"""E-mail addresses, keys and ids that their shape gives away."""
+"""E-mail addresses, passwords, keys and ids that their shape gives away."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,14 @@ from .page import LETTER, Finding, Page
 _DOMAIN = re.compile(rf"(?:@|%40|\[at\]|\(at\))(?:(?:{LETTER}|[0-9-]){{1,63}}+\.){{1,8}}[a-z]{{2,24}}")
 _LOCAL_PART_BACKWARDS = re.compile(rf"(?:{LETTER}|[0-9_.+-]|'(?=[a-z]{{1,20}}(?:\.|\b)))*(?:{LETTER}|[0-9])")
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,64}:([^\s/]{1,128})@")
-_CURL_PASSWORD = re.compile(r" -(?:u|-user) [\"']?[\w.@-]{1,64}:(?!\d+\b)([^\s\"']{4,128})")
+_COMMANDS = (
+    r" -(?:u|-user) [\"']?[\w.@-]{1,64}:(?!\d+\b)",
+    r"mysql(?=[^\n\0]{0,120} --?u)[^\n\0|;&]{0,120}? -p[\"']?",
+    r"sshpass -p ?[\"']?",
+    r"net user [\w.@-]{1,64} [\"']?(?!/)(?=\S{0,64}[0-9!@#$%])",
+)
+_COMMAND_PASSWORDS = [re.compile(rf"{command}([^\s\"']{{4,128}})(?<![.,;`])") for command in _COMMANDS]
+_COOKIES = re.compile(r"""ookie: ?((?:[\w.-]{1,64}=[^\s\0;"'`\\]++(?:; ?(?=[\w.-]{1,64}=))?)++)""")
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----(?:[^\0-]|-(?!----))*+(?:-----END [A-Z ]{0,40}-----)?"
 )
@@ -32,7 +39,8 @@ _NATIONAL_INSURANCE = re.compile(r"[A-Z](?<![\w-].)(?<!K(?=B))[A-Z] ?\d\d ?\d\d 
 
 def find(page: Page) -> Iterator[Finding]:
     passwords = {match.end(1): match for match in _URL_PASSWORD.finditer(page.text)}
-    for match in (*passwords.values(), *_CURL_PASSWORD.finditer(page.text)):
+    in_commands = (match for command in _COMMAND_PASSWORDS for match in command.finditer(page.text))
+    for match in (*passwords.values(), *in_commands):
         if not re.fullmatch(r"\$[A-Z_]+|[$<{].*[>}]|pass(?:word)?", match[1]):
             yield Finding(*match.span(1), "PASSWORD", match[1])
     for domain in _DOMAIN.finditer(page.folded):
@@ -42,6 +50,8 @@ def find(page: Page) -> Iterator[Finding]:
             yield Finding(domain.start() - local.end(), domain.end(), "EMAIL", local[0][::-1] + host)
     for match in _PRIVATE_KEY.finditer(page.text):
         yield Finding(*match.span(), "TOKEN", match[0].strip())
+    for match in _COOKIES.finditer(page.text):
+        yield Finding(*match.span(1), "TOKEN", match[1])
     yield from _keys(page)
     yield from _ibans(page)
     for match in _NATIONAL_INSURANCE.finditer(page.text):

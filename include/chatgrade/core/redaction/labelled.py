@@ -21,7 +21,7 @@ _LINK = re.compile(
             | [ ]?(?:は|が|を)[、,:]? )
       | [.,]?(?:[ ](?:to|on|at|as|e|em|n[ao]|para)\b)?
     )
-    [ ]{0,2}(?(field)\n?)(?:\*\*|〒)?(?P<quote>\[?\\?["'`「])?""",
+    [ ]{0,2}(?(field)\n?)(?:\*\*|〒|\n?```(?:[a-z]{0,10}\n)?)?(?P<quote>\[?\\?["'`「])?""",
     re.VERBOSE | re.IGNORECASE,
 )
 _ASKS = re.compile(
@@ -35,7 +35,7 @@ _ASKS_OUTRIGHT = re.compile(
 _ENDS_A_PROMPT = re.compile(r":$|を(?:ご?入力|教え)")
 _OPENING = re.compile(
     r"(?:(?:sure|ok|okay|yes|yeah|of course|sim|claro|はい)[,.!、]? ?)?"
-    r"(?:(?:it's|its|it is|e|here it is|here you go)[:,]? )?[\"'`「]?"
+    r"(?:(?:it's|its|it is|e|here it is|here you go)[:,]? )?(?:```\n?|[\"'`「])?"
 )
 _PIECE = re.compile(r"(?:^|(?<=[\s,;:、。は]))[^\s,;:、。]")
 _NOTHING_MORE = re.compile(r"(?:です|と申します)?\W*(?:thanks|thank you|obrigad[oa])?\W*")
