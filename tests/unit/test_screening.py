@@ -238,6 +238,9 @@ def test_a_terminals_colours_hide_nothing_from_redaction():
     pasted = "\x1b[32mpassword\x1b(B\x1b[m: \x1b[1;31mhunter22x\x1b[0m, \x1b[38;5;9m4111 1111 1111 1111\x1b[K [1m]"
     transcript = screened(user(pasted), bot("Restart it.")).transcript
     assert transcript.turns[0].text == "password: <PASSWORD_1>, <CARD_1> [1m]"
+    result = ToolResult("shell", r'{"out": "card \u001b[1m4111 1111 1111 1111\u001b[0m"}')
+    [source] = screened(user("Run it"), bot("Done.", tool_results=(result,))).transcript.sources
+    assert source.text == '{"out": "card <CARD_1>"}'
 
 
 def test_redaction_is_on_by_default():

@@ -18,6 +18,7 @@ _COMMANDS = (
     r"net user [\w.@-]{1,64} [\"']?(?!/)(?=\S{0,64}[0-9!@#$%])",
 )
 _COMMAND_PASSWORDS = [re.compile(rf"{command}([^\s\"']{{4,128}})(?<![.,;`])") for command in _COMMANDS]
+# Without its first letter, which comes in either case.
 _COOKIES = re.compile(r"""ookie: ?((?:[\w.-]{1,64}=[^\s\0;"'`\\]++(?:; ?(?=[\w.-]{1,64}=))?)++)""")
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----(?:[^\0-]|-(?!----))*+(?:-----END [A-Z ]{0,40}-----)?"

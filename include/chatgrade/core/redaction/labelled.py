@@ -9,6 +9,8 @@ from .labels import OTHER_CODE, SENT_CODE, Reader, read_password, read_plain_cod
 from .page import Finding, Link, Page
 
 _NEARBY = {read_password: credentials.passwords_near, credentials.read_code: credentials.codes_near}
+# A code block's opening. A word on that line names its language, unless it is all that the block holds.
+_FENCE = r"```(?:[a-z]{0,10}\n(?![`\0]))?"
 _LINK = re.compile(
     r"""(?:[ _-]?(?:number|num\b|no\b\.?|\#|n[º°o]\.?(?=[ ]?\d)|番号|\d(?=\\?")))?(?:[ ]?\([^()\n]{1,24}\))?
     (?:[ ](?:atual|nova|antiga|provisória|temporária))?
@@ -21,7 +23,8 @@ _LINK = re.compile(
             | [ ]?(?:は|が|を)[、,:]? )
       | [.,]?(?:[ ](?:to|on|at|as|e|em|n[ao]|para)\b)?
     )
-    [ ]{0,2}(?(field)\n?)(?:\*\*|〒|\n?```(?:[a-z]{0,10}\n)?)?(?P<quote>\[?\\?["'`「])?""",
+    [ ]{0,2}(?(field)\n?)"""
+    rf"""(?:\*\*|〒|\n?{_FENCE})?(?P<quote>\[?\\?["'`「])?""",
     re.VERBOSE | re.IGNORECASE,
 )
 _ASKS = re.compile(
@@ -35,7 +38,7 @@ _ASKS_OUTRIGHT = re.compile(
 _ENDS_A_PROMPT = re.compile(r":$|を(?:ご?入力|教え)")
 _OPENING = re.compile(
     r"(?:(?:sure|ok|okay|yes|yeah|of course|sim|claro|はい)[,.!、]? ?)?"
-    r"(?:(?:it's|its|it is|e|here it is|here you go)[:,]? )?(?:```\n?|[\"'`「])?"
+    rf"(?:(?:it's|its|it is|e|here it is|here you go)[:,]? )?(?:{_FENCE}|[\"'`「])?"
 )
 _PIECE = re.compile(r"(?:^|(?<=[\s,;:、。は]))[^\s,;:、。]")
 _NOTHING_MORE = re.compile(r"(?:です|と申します)?\W*(?:thanks|thank you|obrigad[oa])?\W*")
